@@ -1,0 +1,17 @@
+//! What Pivotry's crates agree on: errors, types, values and scans.
+//!
+//! The kernels and the file formats know nothing of each other, yet both must widen types, convert
+//! values without loss and spell them alike. That logic lives here, once.
+
+mod cancel;
+pub mod coded;
+mod error;
+mod notes;
+mod options;
+mod scan;
+
+pub use cancel::Cancel;
+pub use error::{Error, ErrorKind, Location, Result, TextUse, Wanted};
+pub use notes::{Cause, Noted, Notes};
+pub use options::{Format, ReadOptions, WriteOptions};
+pub use scan::{BATCH_CELLS, BATCH_ROWS, Batches, Comparison, Condition, Scan, batch_rows};

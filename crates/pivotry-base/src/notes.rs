@@ -1,0 +1,63 @@
+//! What a run has to tell its user, gathered from all its threads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+
+/// Why rows did not reach the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// Lines above the header of a text file.
+    TitleLines,
+    /// Blank rows between the data rows of a text file.
+    BlankRows,
+    /// Malformed rows, set aside in the `rejects` file.
+    Rejected,
+    /// Rows that a filter did not keep.
+    Filter,
+    /// Rows whose `on` value is not among a pivot's `values`.
+    OtherValues,
+    /// Rows of nulls that an unpivot dropped.
+    DropNulls,
+    /// Rows with a null or empty list that an explode dropped.
+    DropEmpty,
+}
+
+/// The rows left out and the warnings of one run. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct Notes(Arc<Mutex<Noted>>);
+
+/// What [`Notes`] hold. Both parts are sorted, so that they do not depend on the threads.
+#[derive(Clone, Debug, Default)]
+pub struct Noted {
+    /// Rows left out, by cause.
+    pub left_out: BTreeMap<Cause, u64>,
+    /// Each distinct warning.
+    pub warnings: BTreeSet<String>,
+}
+
+impl Notes {
+    /// Counts rows that were left out.
+    pub fn leave_out(&self, cause: Cause, rows: u64) {
+        if rows > 0 {
+            self.with(|noted| *noted.left_out.entry(cause).or_default() += rows);
+        }
+    }
+
+    /// Adds a warning.
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.with(|noted| noted.warnings.insert(warning.into()));
+    }
+
+    /// What has been noted so far.
+    pub fn so_far(&self) -> Noted {
+        self.with(|noted| noted.clone())
+    }
+
+    fn with<T>(&self, action: impl FnOnce(&mut Noted) -> T) -> T {
+        action(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}

@@ -1,0 +1,3 @@
+//! The `pivotry` program.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Runs a Pivotry plan from a source to a sink.

@@ -1,0 +1,59 @@
+//! Where rows come from: a source is a list of pieces.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use pivotry_base::{Batches, Notes, Result, Scan, TextUse};
+
+/// A table that can be scanned. Its methods may use the current `rayon` pool.
+pub trait Source: Send + Sync {
+    /// The logical schema. Column names are distinct.
+    fn schema(&self) -> SchemaRef;
+
+    /// The pieces that may hold rows which the scan needs. Each scan tells `notes` what it left out.
+    fn scan(&self, scan: &Scan, notes: &Notes) -> Result<Pieces>;
+
+    /// Whether a scan can be repeated, and costs only as much as the columns that it reads.
+    fn is_columnar(&self) -> bool {
+        false
+    }
+
+    /// Whether the schema holds for the whole input. If it does not, it came from a sample, and a scan
+    /// fails with [`Retype`](pivotry_base::ErrorKind::Retype) where the sample proves wrong.
+    fn is_settled(&self) -> bool {
+        true
+    }
+
+    /// The same input with a schema that holds for all of it, or `None` if this one does.
+    fn settled(&self) -> Result<Option<Arc<dyn Source>>> {
+        Ok(None)
+    }
+
+    /// Answers a job that used a text column of this settled source as something else: with a source
+    /// in which the column has no values, if it holds only empty text; with an error that quotes the
+    /// value that made it text; or with `None` if the source stores its types.
+    fn reread(&self, _text_use: &TextUse) -> Result<Option<Arc<dyn Source>>> {
+        Ok(None)
+    }
+}
+
+/// The pieces of one scan.
+pub struct Pieces {
+    /// The pieces in input order. The calling thread pulls them, outside the pool, a few ahead of the
+    /// work; whatever can wait for [`Piece::batches`] should.
+    pub pieces: Box<dyn Iterator<Item = Result<Arc<dyn Piece>>> + Send>,
+    /// The sum of the pieces' [sizes](Piece::bytes), if it is known.
+    pub bytes: Option<u64>,
+    /// Rows in the pieces that the scan's condition ruled out, as far as they are known.
+    pub rows_skipped: u64,
+}
+
+/// Rows that one thread can read on its own: a row group, or a few megabytes of text.
+pub trait Piece: Any + Send + Sync {
+    /// The rows, read and decoded as the iterator is pulled.
+    fn batches(self: Arc<Self>) -> Batches;
+
+    /// The size of the stored rows, as a measure of progress.
+    fn bytes(&self) -> u64;
+}

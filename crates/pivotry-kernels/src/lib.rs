@@ -1,0 +1,1 @@
+//! Pivot, unpivot, explode, aggregate, spread and sort on Arrow record batches.

@@ -1,0 +1,1 @@
+//! Pivotry's jobs, expressions and planner.

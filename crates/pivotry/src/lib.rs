@@ -1,0 +1,1 @@
+//! Pivot, unpivot, explode and aggregate Arrow data and Parquet files.
