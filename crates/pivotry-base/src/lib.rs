@@ -9,6 +9,7 @@ mod error;
 mod notes;
 mod options;
 mod scan;
+pub mod spell;
 
 pub use cancel::Cancel;
 pub use error::{Error, ErrorKind, Location, Result, TextUse, Wanted};
