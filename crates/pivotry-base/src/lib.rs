@@ -5,10 +5,13 @@
 
 mod cancel;
 pub mod coded;
+pub mod convert;
 mod error;
+pub mod names;
 mod notes;
 mod options;
 mod scan;
+pub mod types;
 pub mod spell;
 
 pub use cancel::Cancel;
