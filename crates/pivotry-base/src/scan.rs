@@ -31,6 +31,9 @@ pub struct Scan {
     /// Holds for every row that is needed. A source may use it to skip pieces, but never single rows:
     /// the plan still applies its filter.
     pub condition: Option<Condition>,
+    /// The rows flow on to a sink, which gains from numbers that stay coded as they are stored.
+    /// Otherwise only text and binary columns come coded.
+    pub keep_codes: bool,
 }
 
 /// The part of a filter that statistics can decide. A column is a path of names through structs.

@@ -1,0 +1,159 @@
+//! Bringing stored columns into the shape that a scan asks for.
+//!
+//! Columns and struct fields are matched by name at any depth: those not asked for are left out, those
+//! missing are null, and narrower types are widened. What needs no change is not copied, and coded
+//! columns stay coded.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, RecordBatch, StructArray, make_array, new_null_array,
+};
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef};
+use pivotry_base::coded::{coded_batch, field_for, plain, value_type};
+use pivotry_base::{Error, Result, convert};
+
+/// A batch that follows the logical schema `stored`, as one that follows `wanted`.
+pub(crate) fn conform(
+    batch: &RecordBatch,
+    stored: &Schema,
+    wanted: &SchemaRef,
+) -> Result<RecordBatch> {
+    if batch.num_columns() != stored.fields().len() {
+        return Err(Error::data("a batch has other columns than its schema"));
+    }
+    let rows = batch.num_rows();
+    let columns = conform_fields(batch.columns(), stored.fields(), wanted.fields(), rows)?;
+    coded_batch(wanted, columns, rows)
+}
+
+fn conform_fields(
+    columns: &[ArrayRef],
+    stored: &Fields,
+    wanted: &Fields,
+    rows: usize,
+) -> Result<Vec<ArrayRef>> {
+    let places = places(stored, wanted);
+    let column = |(place, field): (Option<usize>, &FieldRef)| match place {
+        None => Ok(new_null_array(field.data_type(), rows)),
+        Some(place) => conform_column(&columns[place], field.data_type())
+            .map_err(|error| error.context(format_args!("column {}", field.name()))),
+    };
+    places.into_iter().zip(wanted).map(column).collect()
+}
+
+/// For each wanted field, the place of the stored one with its name.
+pub(crate) fn places(stored: &Fields, wanted: &Fields) -> Vec<Option<usize>> {
+    if stored.iter().map(|field| field.name()).eq(wanted.iter().map(|field| field.name())) {
+        return (0..stored.len()).map(Some).collect();
+    }
+    let by_name: HashMap<_, _, ahash::RandomState> =
+        stored.iter().enumerate().map(|(place, field)| (field.name(), place)).collect();
+    wanted.iter().map(|field| by_name.get(field.name()).copied()).collect()
+}
+
+/// A column in a logical type, or coded over it.
+pub(crate) fn conform_column(array: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
+    let same_layout = std::mem::discriminant(array.data_type()) == std::mem::discriminant(wanted);
+    match (array.data_type(), wanted) {
+        (found, _) if found == wanted => Ok(Arc::clone(array)),
+        (DataType::Null, _) => Ok(new_null_array(wanted, array.len())),
+        (DataType::Dictionary(key, values), _)
+            if **key == DataType::Int32 && **values == *wanted && !wanted.is_nested() =>
+        {
+            Ok(Arc::clone(array))
+        }
+        (DataType::Struct(stored), DataType::Struct(fields)) => {
+            let (rows, nulls) = (array.len(), array.nulls().cloned());
+            let columns = conform_fields(array.as_struct().columns(), stored, fields, rows)?;
+            let fields = fields.iter().zip(&columns).map(|(field, array)| field_for(field, array));
+            Ok(Arc::new(StructArray::try_new_with_length(fields.collect(), columns, nulls, rows)?))
+        }
+        (DataType::Map(..), DataType::Map(entries, _)) => {
+            // Writers name a map's key and value as they like, so these are matched by place.
+            let (map, DataType::Struct(fields)) = (array.as_map(), entries.data_type()) else {
+                return Err(Error::data("a map's entries are not structs"));
+            };
+            let pairs = map.entries().columns().iter().zip(fields);
+            let columns = pairs.map(|(array, field)| conform_column(array, field.data_type()));
+            let columns = columns.collect::<Result<Vec<_>>>()?;
+            let fields = fields.iter().zip(&columns).map(|(field, array)| field_for(field, array));
+            let items = StructArray::try_new(fields.collect(), columns, None)?;
+            with_items(array, wanted, entries, Arc::new(items))
+        }
+        (found, _) => match (item_field(found), item_field(wanted)) {
+            (Some(_), Some(field)) if same_layout => {
+                let items = make_array(array.to_data().child_data()[0].clone());
+                with_items(array, wanted, field, conform_column(&items, field.data_type())?)
+            }
+            (Some(_), Some(field)) => {
+                let items_conformed = conform_column(array, &with_item_field(found, field))?;
+                plain(&items_conformed, wanted)
+            }
+            _ if value_type(found) == value_type(wanted) => plain(array, wanted),
+            _ => convert::exact(array, wanted),
+        },
+    }
+}
+
+/// A list or map with other items, one for each of its own.
+fn with_items(
+    array: &ArrayRef,
+    logical: &DataType,
+    field: &FieldRef,
+    items: ArrayRef,
+) -> Result<ArrayRef> {
+    let data_type = with_item_field(logical, &field_for(field, &items));
+    let data = array.to_data().into_builder().data_type(data_type);
+    Ok(make_array(data.child_data(vec![items.to_data()]).build()?))
+}
+
+/// The items of any kind of list, or the entries of a map.
+pub(crate) fn item_field(data_type: &DataType) -> Option<&FieldRef> {
+    match data_type {
+        DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::ListView(item)
+        | DataType::LargeListView(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::Map(item, _) => Some(item),
+        _ => None,
+    }
+}
+
+/// The same kind of list or map, of other items.
+pub(crate) fn with_item_field(data_type: &DataType, item: &FieldRef) -> DataType {
+    let item = Arc::clone(item);
+    match data_type {
+        DataType::List(_) => DataType::List(item),
+        DataType::LargeList(_) => DataType::LargeList(item),
+        DataType::ListView(_) => DataType::ListView(item),
+        DataType::LargeListView(_) => DataType::LargeListView(item),
+        DataType::FixedSizeList(_, size) => DataType::FixedSizeList(item, *size),
+        DataType::Map(_, sorted) => DataType::Map(item, *sorted),
+        other => other.clone(),
+    }
+}
+
+/// A schema in which each repeat of a name has a number added: `id`, `id_2`.
+pub(crate) fn with_distinct_names(schema: SchemaRef) -> SchemaRef {
+    let mut taken: HashSet<String> = schema.fields().iter().map(|f| f.name().clone()).collect();
+    if taken.len() == schema.fields().len() {
+        return schema;
+    }
+    let mut last_number = HashMap::new();
+    let fields = schema.fields().iter().map(|field| {
+        let number = last_number.entry(field.name()).or_insert(0);
+        loop {
+            *number += 1;
+            let name = format!("{}_{number}", field.name());
+            if *number == 1 {
+                return Arc::clone(field);
+            } else if taken.insert(name.clone()) {
+                return Arc::new(field.as_ref().clone().with_name(name));
+            }
+        }
+    });
+    Arc::new(Schema::new_with_metadata(fields.collect::<Fields>(), schema.metadata().clone()))
+}

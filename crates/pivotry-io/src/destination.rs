@@ -1,0 +1,144 @@
+//! The bytes of an output. A file appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use pivotry_base::{Error, ErrorKind, Result};
+use tempfile::TempPath;
+
+/// What the names of unfinished outputs start with. The dot hides them from readers of the folder.
+pub(crate) const TEMPORARY_PREFIX: &str = ".pivotry-";
+
+const BUFFER_BYTES: usize = 64 * 1024;
+
+/// An output that is being written, with a buffer. Dropped without a [commit](Self::commit), it
+/// leaves an earlier file as it was and nothing else behind.
+///
+/// Its [`io::Error`]s wrap an [`Error`] that names the output, which `?` unwraps again.
+pub(crate) struct Destination {
+    name: String,
+    writer: BufWriter<Target>,
+}
+
+enum Target {
+    Stdout(io::Stdout),
+    /// A device or a pipe, which cannot be replaced.
+    InPlace(File),
+    Staged {
+        file: File,
+        temporary: TempPath,
+        path: PathBuf,
+    },
+}
+
+impl Destination {
+    /// Starts a file, or opens a device or a named pipe.
+    pub(crate) fn file(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let target = Target::open(path).map_err(|error| write_failed(&name, error))?;
+        Ok(Self { name, writer: BufWriter::with_capacity(BUFFER_BYTES, target) })
+    }
+
+    /// Standard output.
+    pub(crate) fn stdout() -> Self {
+        let writer = BufWriter::with_capacity(BUFFER_BYTES, Target::Stdout(io::stdout()));
+        Self { name: "standard output".to_owned(), writer }
+    }
+
+    /// The output as its user would write it.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Makes the output appear.
+    pub(crate) fn commit(mut self) -> Result<()> {
+        self.flush()?;
+        let (Target::Staged { file, temporary, path }, _) = self.writer.into_parts() else {
+            return Ok(());
+        };
+        let publish = || {
+            // Without the sync, a power cut could leave neither the old file nor the new one.
+            if path.exists() {
+                file.sync_data()?;
+            }
+            Ok(temporary.persist(&path)?)
+        };
+        publish().map_err(|error| write_failed(&self.name, error))
+    }
+
+    fn named(&self, error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), write_failed(&self.name, error))
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes).map_err(|error| self.named(error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush().map_err(|error| self.named(error))
+    }
+}
+
+impl Target {
+    fn open(path: &Path) -> io::Result<Self> {
+        let earlier = fs::metadata(path).ok();
+        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+            return File::options().write(true).open(path).map(Self::InPlace);
+        }
+        let path = follow_links(path)?;
+        let (file, temporary) = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .make_in(folder_of(&path), |name| File::create_new(name))?
+            .into_parts();
+        if let Some(earlier) = earlier {
+            file.set_permissions(earlier.permissions())?;
+        }
+        Ok(Self::Staged { file, temporary, path })
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Stdout(stdout) => stdout,
+            Self::InPlace(file) | Self::Staged { file, .. } => file,
+        }
+    }
+}
+
+impl Write for Target {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}
+
+/// Where a path leads if it is a symbolic link, whether or not anything is there yet.
+pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path: PathBuf = path.components().collect();
+    for _ in 0..MOST_LINKS {
+        match fs::read_link(&path) {
+            Ok(target) => path = folder_of(&path).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
+}
+
+/// The folder that holds a path.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The error for an output that the system would not let us write.
+pub(crate) fn write_failed(name: &str, error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => error.into(),
+        _ => Error::new(ErrorKind::Io, format!("cannot write {name}: {error}")),
+    }
+}

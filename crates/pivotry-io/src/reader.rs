@@ -1,0 +1,92 @@
+//! A caller's own batches as a source.
+
+use std::sync::{Arc, Mutex};
+
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::SchemaRef;
+use pivotry_base::{Batches, Error, Notes, Result, Scan, batch_rows};
+
+use crate::conform::{conform, with_distinct_names};
+use crate::{Piece, Pieces, Source};
+
+/// Batches that make up a piece: enough that handing it to a thread costs nothing beside its work.
+const PIECE_BATCHES: usize = 8;
+
+/// A source that pulls a reader as it is scanned, which it can be once.
+pub fn from_reader(reader: Box<dyn RecordBatchReader + Send>) -> Result<Arc<dyn Source>> {
+    let schema = with_distinct_names(reader.schema());
+    Ok(Arc::new(ReaderSource { schema, reader: Mutex::new(Some(reader)) }))
+}
+
+struct ReaderSource {
+    schema: SchemaRef,
+    reader: Mutex<Option<Box<dyn RecordBatchReader + Send>>>,
+}
+
+impl Source for ReaderSource {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    fn scan(&self, scan: &Scan, _notes: &Notes) -> Result<Pieces> {
+        let reader = self.reader.lock().ok().and_then(|mut reader| reader.take());
+        let reader = reader.ok_or_else(|| Error::internal("a reader was scanned twice"))?;
+        let batches = Box::new(reader.map(|batch| Ok(batch?)));
+        let pieces = cut_into_pieces(batches, self.schema(), Arc::clone(&scan.schema));
+        Ok(Pieces { pieces: Box::new(pieces), bytes: None, rows_skipped: 0 })
+    }
+}
+
+/// Slices large batches and gathers small ones into pieces, with only the columns of `wanted`.
+pub(crate) fn cut_into_pieces(
+    mut batches: Batches,
+    schema: SchemaRef,
+    wanted: SchemaRef,
+) -> impl Iterator<Item = Result<Arc<dyn Piece>>> + Send {
+    let piece_rows = PIECE_BATCHES * batch_rows(wanted.fields().len());
+    let mut rest: Option<RecordBatch> = None;
+    std::iter::from_fn(move || {
+        let (mut gathered, mut rows) = (Vec::new(), 0);
+        while rows < piece_rows {
+            let next = match rest.take() {
+                Some(rest) => Ok(rest),
+                None => match batches.next() {
+                    Some(batch) => batch.and_then(|batch| conform(&batch, &schema, &wanted)),
+                    None => break,
+                },
+            };
+            let mut batch = match next {
+                Ok(batch) => batch,
+                Err(error) => return Some(Err(error)),
+            };
+            if batch.num_rows() >= 2 * piece_rows {
+                rest = Some(batch.slice(piece_rows, batch.num_rows() - piece_rows));
+                batch = batch.slice(0, piece_rows);
+            }
+            rows += batch.num_rows();
+            gathered.push(batch);
+        }
+        (rows > 0).then(|| Ok(Arc::new(HeldBatches(gathered)) as _))
+    })
+}
+
+/// A piece that is in memory already.
+struct HeldBatches(Vec<RecordBatch>);
+
+impl Piece for HeldBatches {
+    fn batches(self: Arc<Self>) -> Batches {
+        Box::new(self.0.clone().into_iter().flat_map(slices).map(Ok))
+    }
+
+    fn bytes(&self) -> u64 {
+        const BYTES_IN_A_CELL: usize = 8;
+        let cells = self.0.iter().map(|batch| batch.num_rows() * batch.num_columns().max(1));
+        (cells.sum::<usize>() * BYTES_IN_A_CELL) as u64
+    }
+}
+
+/// A batch in slices of the usual size, none of them empty.
+pub(crate) fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> + Send {
+    let (rows, step) = (batch.num_rows(), batch_rows(batch.num_columns()));
+    (0..rows).step_by(step).map(move |start| batch.slice(start, step.min(rows - start)))
+}

@@ -1,0 +1,139 @@
+//! The bytes of an input, fetched by range.
+//!
+//! Reads are positional: a mapped file that shrinks would kill the process, and clones of a `File`
+//! share one cursor.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use pivotry_base::{Cancel, Error, ErrorKind, Result};
+
+/// One input's bytes. Many threads may read at once. Errors name the input.
+pub(crate) trait Store: Send + Sync {
+    /// The input as its user would write it.
+    fn name(&self) -> &str;
+
+    /// The size in bytes.
+    fn len(&self) -> u64;
+
+    /// Fills `buffer` with the bytes from `offset` on; it is an error if there are fewer.
+    fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
+
+    /// The bytes of a range, which must lie within the input.
+    fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        // Ranges come from files, so they are checked before they size an allocation.
+        if range.start > range.end || range.end > self.len() {
+            return Err(ends_early(self.name()));
+        }
+        let mut buffer = vec![0; (range.end - range.start) as usize];
+        self.read_into(range.start, &mut buffer)?;
+        Ok(buffer.into())
+    }
+}
+
+/// Opens a file or a named pipe. Unless `keep_open` is set, a file is opened anew for each read, so
+/// that any number of them can be inputs at once.
+pub(crate) fn open(path: &Path, keep_open: bool, cancel: &Cancel) -> Result<Arc<dyn Store>> {
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|error| read_failed(&name, error))?;
+    let metadata = file.metadata().map_err(|error| read_failed(&name, error))?;
+    if !metadata.is_file() {
+        return spool(name, file, cancel);
+    }
+    let len = metadata.len();
+    let handle =
+        if keep_open { Handle::Open(file) } else { Handle::Closed(path.to_owned(), metadata) };
+    Ok(Arc::new(LocalFile { name, len, handle }))
+}
+
+/// Keeps a stream in a temporary file that has no name, so that it can be read in any order.
+pub(crate) fn spool(name: String, stream: impl Read, cancel: &Cancel) -> Result<Arc<dyn Store>> {
+    const BYTES_BETWEEN_CHECKS: u64 = 1 << 20;
+    let failed = |error| read_failed(&format!("{name} into a temporary file"), error);
+    let mut file = tempfile::tempfile().map_err(failed)?;
+    let mut stream = stream.take(0);
+    let mut len = 0;
+    while stream.limit() == 0 {
+        cancel.check()?;
+        stream.set_limit(BYTES_BETWEEN_CHECKS);
+        len += io::copy(&mut stream, &mut file).map_err(failed)?;
+    }
+    Ok(Arc::new(LocalFile { name, len, handle: Handle::Open(file) }))
+}
+
+/// The error for an input that the system would not let us read.
+pub(crate) fn read_failed(name: &str, error: io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot read {name}: {error}"))
+}
+
+fn ends_early(name: &str) -> Error {
+    Error::data(format!("{name} ends too early: it is truncated or damaged"))
+}
+
+struct LocalFile {
+    name: String,
+    len: u64,
+    handle: Handle,
+}
+
+enum Handle {
+    Open(File),
+    /// The path, and what it led to when it was first opened.
+    Closed(PathBuf, Metadata),
+}
+
+impl Store for LocalFile {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn len(&self) -> u64 {
+        self.len
+    }
+
+    fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let outcome = match &self.handle {
+            Handle::Open(file) => read_exact_at(file, buffer, offset),
+            Handle::Closed(path, first) => {
+                reopen(path, first).and_then(|file| read_exact_at(&file, buffer, offset))
+            }
+        };
+        outcome.map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => ends_early(&self.name),
+            _ => read_failed(&self.name, error),
+        })
+    }
+}
+
+/// Opens a file again, unless its path has come to mean other bytes. It may have grown.
+fn reopen(path: &Path, first: &Metadata) -> io::Result<File> {
+    let file = File::open(path)?;
+    let now = file.metadata()?;
+    let untouched = now.len() == first.len() && now.modified().ok() == first.modified().ok();
+    let appended = now.len() > first.len() && now.created().ok() == first.created().ok();
+    if untouched || appended {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it changed while it was being read"))
+    }
+}
+
+#[cfg(unix)]
+fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(windows)]
+fn read_exact_at(file: &File, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
+    while !buffer.is_empty() {
+        match std::os::windows::fs::FileExt::seek_read(file, buffer, offset)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            read => (buffer, offset) = (&mut buffer[read..], offset + read as u64),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Tests of the sources and sinks, through the public interface.
