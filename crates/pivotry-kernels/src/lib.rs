@@ -1,1 +1,3 @@
 //! Pivot, unpivot, explode, aggregate, spread and sort on Arrow record batches.
+
+pub mod expr;

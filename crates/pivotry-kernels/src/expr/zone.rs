@@ -1,0 +1,138 @@
+//! Time zones: from an instant to what the clock shows, and back.
+
+use std::sync::Arc;
+
+use arrow::array::timezone::Tz;
+use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int64Type};
+use chrono::{DateTime, NaiveDateTime, Offset, TimeZone};
+use pivotry_base::types::nanoseconds;
+use pivotry_base::{Error, ErrorKind, Result};
+
+pub(super) const DAY_SECONDS: i64 = 86_400;
+pub(super) const SECOND_NANOS: i64 = 1_000_000_000;
+
+/// A time zone. The default is UTC.
+#[derive(Clone, Debug)]
+pub struct Zone {
+    name: Arc<str>,
+    /// `None` for UTC, which needs no look-up.
+    rules: Option<Tz>,
+}
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self { name: "UTC".into(), rules: None }
+    }
+}
+
+impl Zone {
+    /// The zone with an IANA name, such as `Europe/Paris`, or a fixed offset, such as `+05:30`.
+    pub fn new(name: &str) -> Result<Self> {
+        if name.eq_ignore_ascii_case("utc") {
+            return Ok(Self::default());
+        }
+        let rules = name.parse().map_err(|_| {
+            Error::job(format!("unknown time zone '{name}'"))
+                .with_help("use a name such as Europe/Paris, or an offset such as +05:30")
+        })?;
+        Ok(Self { name: name.into(), rules: Some(rules).filter(|_| name != "+00:00") })
+    }
+
+    /// The name, as Arrow's timestamp types hold it.
+    pub fn name(&self) -> Arc<str> {
+        Arc::clone(&self.name)
+    }
+}
+
+/// Reads the ticks of a timestamp type as a clock in some zone would show them.
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    /// Ticks in a second.
+    pub second: i64,
+    rules: Option<Tz>,
+}
+
+impl Clock {
+    /// The clock of a timestamp type's own zone. Without one, the ticks are the clock's already.
+    pub fn of(data_type: &DataType) -> Result<Self> {
+        match data_type {
+            DataType::Timestamp(_, Some(zone)) => Ok(Self::in_zone(data_type, &Zone::new(zone)?)),
+            _ => Ok(Self::in_zone(data_type, &Zone::default())),
+        }
+    }
+
+    /// The clock of a zone, in the unit of a timestamp type.
+    pub fn in_zone(data_type: &DataType, zone: &Zone) -> Self {
+        let second = match data_type {
+            DataType::Timestamp(unit, _) => SECOND_NANOS / nanoseconds(*unit),
+            _ => 1,
+        };
+        Self { second, rules: zone.rules }
+    }
+
+    /// Ticks in a day without a clock change.
+    pub fn day(&self) -> i64 {
+        self.second * DAY_SECONDS
+    }
+
+    /// The ticks by which the clock is ahead of UTC at an instant.
+    #[inline]
+    pub fn offset(&self, instant: i64) -> Option<i64> {
+        let Some(rules) = &self.rules else { return Some(0) };
+        let utc = DateTime::from_timestamp(instant.div_euclid(self.second), 0)?.naive_utc();
+        Some(i64::from(rules.offset_from_utc_datetime(&utc).fix().local_minus_utc()) * self.second)
+    }
+
+    /// What the clock shows at an instant.
+    #[inline]
+    pub fn shown(&self, instant: i64) -> Option<i64> {
+        instant.checked_add(self.offset(instant)?)
+    }
+
+    /// The first instant at which the clock shows a time. One that a clock change skips moves forward.
+    #[inline]
+    pub fn instant(&self, shown: i64) -> Option<i64> {
+        let Some(rules) = &self.rules else { return Some(shown) };
+        let offset = match rules.offset_from_local_datetime(&self.civil(shown)?).earliest() {
+            Some(offset) => i64::from(offset.fix().local_minus_utc()) * self.second,
+            None => self.offset(shown.checked_sub(self.day())?)?,
+        };
+        shown.checked_sub(offset)
+    }
+
+    /// The calendar date and time of day for what the clock shows.
+    #[inline]
+    pub fn civil(&self, shown: i64) -> Option<NaiveDateTime> {
+        let nanos = shown.rem_euclid(self.second) * (SECOND_NANOS / self.second);
+        Some(DateTime::from_timestamp(shown.div_euclid(self.second), nanos as u32)?.naive_utc())
+    }
+
+    /// The inverse of [`civil`](Self::civil), dropping what is finer than a tick.
+    #[inline]
+    pub fn ticks(&self, civil: NaiveDateTime) -> Option<i64> {
+        let fraction =
+            i64::from(civil.and_utc().timestamp_subsec_nanos()) / (SECOND_NANOS / self.second);
+        civil.and_utc().timestamp().checked_mul(self.second)?.checked_add(fraction)
+    }
+}
+
+/// The ticks of a timestamp column.
+pub(super) fn ticks(times: &ArrayRef) -> Result<Int64Array> {
+    Ok(cast(times, &DataType::Int64)?.as_primitive().clone())
+}
+
+/// Maps the ticks of a timestamp column to integers that are values of the type `to`.
+pub(super) fn map_ticks(
+    times: &ArrayRef,
+    to: &DataType,
+    change: impl Fn(i64) -> Option<i64>,
+) -> Result<ArrayRef> {
+    let changed = ticks(times)?.try_unary::<_, Int64Type, _>(|ticks| change(ticks).ok_or(()));
+    Ok(cast(&changed.map_err(|()| out_of_range())?, to)?)
+}
+
+pub(super) fn out_of_range() -> Error {
+    Error::new(ErrorKind::Overflow, "a date or time is out of range")
+}
