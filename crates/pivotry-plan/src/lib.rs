@@ -1,1 +1,4 @@
 //! Pivotry's jobs, expressions and planner.
+
+pub mod expr;
+pub mod job;

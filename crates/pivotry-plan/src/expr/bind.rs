@@ -1,0 +1,153 @@
+//! Checking a syntax tree against a schema.
+
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use arrow::array::{AsArray, TimestampMicrosecondArray};
+use arrow::datatypes::{DataType, Schema};
+use pivotry_base::{Error, Result};
+use pivotry_kernels::expr::{Expr, OnFailure, builtin};
+
+use super::syntax::{Call, Kind, Syntax};
+use super::{Binder, column_index, unknown_column};
+use crate::job::Text;
+
+/// What is written as a call but is no `ScalarFunction`, mostly because it leaves arguments unevaluated.
+pub(super) const FORMS: [&str; 10] =
+    ["cast", "try_cast", "extract", "coalesce", "ifnull", "nullif", "if", "date", "now", "today"];
+
+impl Binder {
+    #[recursive::recursive]
+    pub(super) fn bind(&self, syntax: &Syntax, text: &Text, schema: &Schema) -> Result<Expr> {
+        if let Kind::Call(call) = &syntax.kind {
+            self.check_scalar_call(call, text)?;
+        }
+        let operands = syntax.operands.iter().map(|operand| self.bind(operand, text, schema));
+        let expr = self.combine(&syntax.kind, operands.collect::<Result<_>>()?, schema);
+        // Outside a job file each place holds a copy of the text, too much for every item of a long list.
+        let place = || Some(text.locate(syntax.span.clone()));
+        match expr {
+            Ok(literal) if literal.as_literal().is_some() => Ok(literal),
+            Ok(expr) => Ok(expr.at(place())),
+            Err(error) => Err(error.at(place())),
+        }
+    }
+
+    fn check_scalar_call(&self, call: &Call, text: &Text) -> Result<()> {
+        let (name, place) = (&call.name, || text.locate(call.name_span.clone()));
+        if self.is_aggregate(call) {
+            return Err(Error::job(format!("{name} is an aggregate, which cannot be used here"))
+                .with_help("aggregates go in `agg`, and not inside one another")
+                .at(place()));
+        }
+        if !self.function_names().any(|known| known.eq_ignore_ascii_case(name)) {
+            return Err(self.unknown_function(call, text));
+        }
+        if call.star || call.distinct || call.filtered || !call.descending.is_empty() {
+            let cause = format!(
+                "{name} is no aggregate, so it takes no `*`, `distinct`, `order by` or `filter`"
+            );
+            return Err(Error::job(cause).at(place()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_aggregate(&self, call: &Call) -> bool {
+        self.aggregate_names.contains(&call.name)
+    }
+
+    fn combine(&self, kind: &Kind, mut operands: Vec<Expr>, schema: &Schema) -> Result<Expr> {
+        let zone = &self.zone;
+        match kind {
+            Kind::Name(parts) => self.name(parts, schema),
+            Kind::Aggregated(position) => Ok(Expr::column(schema, *position)),
+            Kind::Literal(value) => Ok(Expr::literal(Arc::clone(value))),
+            Kind::Member(name) => operands[0].member(name),
+            Kind::Subscript => {
+                match operands[1].as_literal().and_then(|key| key.as_string_opt::<i32>()) {
+                    Some(key) if matches!(operands[0].value_type(), DataType::Struct(_)) => {
+                        operands[0].member(key.value(0))
+                    }
+                    _ => Expr::builtin("element_at", operands, zone),
+                }
+            }
+            Kind::Call(call) => self.call(&call.name, operands),
+            Kind::Operator(name) => Expr::builtin(name, operands, zone),
+            Kind::Cast(to, on_failure) => operands[0].written_cast(to, *on_failure, zone),
+            Kind::And => Expr::all(operands),
+            Kind::Or => Expr::any(operands),
+            Kind::Not => operands.remove(0).negated(),
+            Kind::IsNull => operands[0].is_null(),
+            Kind::In => operands.remove(0).is_in(operands, zone),
+            Kind::Between => {
+                let bound = |test, at: usize| {
+                    Expr::builtin(test, vec![operands[0].clone(), operands[at].clone()], zone)
+                };
+                Expr::all(vec![bound(">=", 1)?, bound("<=", 2)?])
+            }
+            Kind::Case { subject } => {
+                let subject = subject.then(|| operands.remove(0));
+                let otherwise = if operands.len() % 2 == 1 { operands.pop() } else { None };
+                let branches = operands.chunks(2).map(|branch| {
+                    let equal = |subject: &Expr| {
+                        Expr::builtin("=", vec![subject.clone(), branch[0].clone()], zone)
+                    };
+                    Ok((
+                        subject.as_ref().map_or_else(|| Ok(branch[0].clone()), equal)?,
+                        branch[1].clone(),
+                    ))
+                });
+                Expr::case(branches.collect::<Result<_>>()?, otherwise, zone)
+            }
+        }
+    }
+
+    /// The longest run of parts that is a column's name, then members of that column.
+    fn name(&self, parts: &[String], schema: &Schema) -> Result<Expr> {
+        for length in (1..=parts.len()).rev() {
+            if let Some(index) = column_index(schema, &parts[..length].join(".")) {
+                let column = Expr::column(schema, index);
+                return parts[length..].iter().try_fold(column, |parent, name| parent.member(name));
+            }
+        }
+        match parts.join(".").to_lowercase().as_str() {
+            "current_timestamp" => self.call("now", Vec::new()),
+            "current_date" => self.call("today", Vec::new()),
+            _ if schema.fields().iter().any(|field| field.name().contains('.')) => {
+                Err(unknown_column(&parts.join("."), schema))
+            }
+            _ => Err(unknown_column(&parts[0], schema)),
+        }
+    }
+
+    fn call(&self, name: &str, arguments: Vec<Expr>) -> Result<Expr> {
+        let zone = &self.zone;
+        let own =
+            self.functions.iter().rfind(|function| function.name().eq_ignore_ascii_case(name));
+        if let Some(function) = own.map(|function| &**function).or(builtin(name)) {
+            return Expr::call(function, arguments, zone);
+        }
+        let date = |time: &Expr| time.written_cast(&DataType::Date32, OnFailure::Error, zone);
+        match (name, &arguments[..]) {
+            ("coalesce", _) | ("ifnull", [_, _]) => Expr::coalesce(arguments, zone),
+            ("nullif", [value, _]) => {
+                let equal = Expr::builtin("=", arguments.clone(), zone)?;
+                Expr::case(vec![(equal, Expr::null(&DataType::Null))], Some(value.clone()), zone)
+            }
+            ("if", [when, then, otherwise]) => {
+                Expr::case(vec![(when.clone(), then.clone())], Some(otherwise.clone()), zone)
+            }
+            ("date", [time]) => date(time),
+            ("today", []) => date(&self.now()),
+            ("now", []) => Ok(self.now()),
+            _ => Err(Error::job(format!("{name} cannot take {} arguments", arguments.len()))),
+        }
+    }
+
+    fn now(&self) -> Expr {
+        let micros = self.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
+        Expr::literal(Arc::new(
+            TimestampMicrosecondArray::from(vec![micros]).with_timezone(self.zone.name()),
+        ))
+    }
+}

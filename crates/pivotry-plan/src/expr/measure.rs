@@ -1,0 +1,179 @@
+//! The items of `agg`: aggregate calls, and a formula over their results.
+
+use arrow::datatypes::Schema;
+use pivotry_base::{Error, Location, Result};
+use pivotry_kernels::expr::Expr;
+
+use super::syntax::{Call, Kind, Syntax};
+use super::{Binder, column_index};
+use crate::job::Text;
+
+/// One item of `agg`, such as `round(sum(a) / sum(b), 2) as share`.
+#[derive(Clone, Debug)]
+pub struct MeasureSyntax {
+    /// The alias, or else the default name: `sum_price`, `count`, a bare column's own, or the text.
+    pub name: String,
+    /// Whether the name was given with `as`.
+    pub aliased: bool,
+    /// The distinct aggregate calls, in order of appearance. There is at least one.
+    pub calls: Vec<CallSyntax>,
+    /// The item with each call replaced by its position.
+    formula: Syntax,
+    text: Text,
+}
+
+/// A call of an aggregate function, with its operands checked against the input's columns.
+#[derive(Clone, Debug)]
+pub struct CallSyntax {
+    /// In lower case. `count(distinct x)` is `count_distinct`, and what is `bare` is `only`.
+    pub function: String,
+    /// None for `count(*)`. A literal argument is still a literal.
+    pub args: Vec<Expr>,
+    /// The condition after `filter (where`.
+    pub filter: Option<Expr>,
+    /// The keys after `order by`, and whether each is descending.
+    pub order_by: Vec<(Expr, bool)>,
+    /// Whether a function other than `count` was called with `distinct`.
+    pub distinct: bool,
+    /// Whether the user wrote no call: the argument is a column outside the calls, or the whole item.
+    pub bare: bool,
+    /// The call as SQL.
+    pub text: String,
+    /// Where the call stands.
+    pub location: Option<Location>,
+}
+
+impl Binder {
+    /// One item of `agg`.
+    pub fn measure(&self, text: &Text, schema: &Schema) -> Result<MeasureSyntax> {
+        self.with_item(text, schema, |item| {
+            let (mut formula, mut calls) = (item.syntax, Vec::new());
+            if self.has_aggregate(&formula) {
+                self.extract(&mut formula, &mut calls, text, schema)?;
+            } else {
+                calls
+                    .push(bare(self.scalar(text, schema)?.expr, text.locate(formula.span.clone())));
+                formula = Syntax { kind: Kind::Aggregated(0), operands: Vec::new(), ..formula };
+            }
+            let own = matches!(formula.kind, Kind::Aggregated(_))
+                .then(|| default_name(&calls[0]))
+                .flatten();
+            let aliased = item.alias.is_some();
+            let name = item
+                .alias
+                .map(|path| path.join("."))
+                .or(own)
+                .unwrap_or_else(|| text.trim().to_owned());
+            Ok(MeasureSyntax { name, aliased, calls, formula, text: text.clone() })
+        })
+    }
+
+    /// What a measure computes from `results`, which has a column for each of its calls, in order.
+    /// `None` if the measure is just its one call.
+    pub fn formula(&self, measure: &MeasureSyntax, results: &Schema) -> Result<Option<Expr>> {
+        match measure.formula.kind {
+            Kind::Aggregated(_) => Ok(None),
+            _ => self.bind(&measure.formula, &measure.text, results).map(Some),
+        }
+    }
+
+    fn has_aggregate(&self, syntax: &Syntax) -> bool {
+        matches!(&syntax.kind, Kind::Call(call) if self.is_aggregate(call))
+            || syntax.operands.iter().any(|operand| self.has_aggregate(operand))
+    }
+
+    /// Moves the aggregate calls, and the columns outside them, from the tree to `calls`.
+    #[recursive::recursive]
+    fn extract(
+        &self,
+        syntax: &mut Syntax,
+        calls: &mut Vec<CallSyntax>,
+        text: &Text,
+        schema: &Schema,
+    ) -> Result<()> {
+        let call = match &syntax.kind {
+            Kind::Call(call) if self.is_aggregate(call) => {
+                self.aggregate_call(call, syntax, text, schema)?
+            }
+            Kind::Name(_) => {
+                bare(self.bind(syntax, text, schema)?, text.locate(syntax.span.clone()))
+            }
+            _ => {
+                return syntax
+                    .operands
+                    .iter_mut()
+                    .try_for_each(|operand| self.extract(operand, calls, text, schema));
+            }
+        };
+        let position =
+            calls.iter().position(|known| known.text == call.text && known.bare == call.bare);
+        syntax.kind = Kind::Aggregated(position.unwrap_or(calls.len()));
+        syntax.operands.clear();
+        calls.extend(position.is_none().then_some(call));
+        Ok(())
+    }
+
+    fn aggregate_call(
+        &self,
+        call: &Call,
+        syntax: &Syntax,
+        text: &Text,
+        schema: &Schema,
+    ) -> Result<CallSyntax> {
+        let (name, location) = (&call.name, text.locate(syntax.span.clone()));
+        let counts = name == "count";
+        if call.star && (!counts || call.distinct) {
+            return Err(Error::job("only count(*) takes `*`").at(location));
+        }
+        if let Some(Syntax { kind: Kind::Literal(_), span, .. }) = syntax.operands.first()
+            && let Some(number) =
+                Some(&text[span.clone()]).filter(|number| !(counts && *number == "1"))
+            && column_index(schema, number).is_some()
+        {
+            return Err(Error::job(format!(
+                "in {name}({number}), {number} is a number and not the column"
+            ))
+            .with_help(format!("put the column's name in double quotes: {name}(\"{number}\")"))
+            .at(location));
+        }
+        let operands = syntax.operands.iter().map(|operand| self.bind(operand, text, schema));
+        let mut args = operands.collect::<Result<Vec<_>>>()?;
+        let filter = args.pop_if(|_| call.filtered).map(|filter| filter.into_condition("filter"));
+        let keys = args.split_off(args.len() - call.descending.len());
+        Ok(CallSyntax {
+            function: if counts && call.distinct {
+                "count_distinct".to_owned()
+            } else {
+                name.clone()
+            },
+            args,
+            filter: filter.transpose().map_err(|error| error.at(location.clone()))?,
+            order_by: keys.into_iter().zip(call.descending.iter().copied()).collect(),
+            distinct: call.distinct && !counts,
+            bare: false,
+            text: text[syntax.span.clone()].to_owned(),
+            location: Some(location),
+        })
+    }
+}
+
+fn bare(value: Expr, location: Location) -> CallSyntax {
+    CallSyntax {
+        function: "only".to_owned(),
+        text: format!("only({value})"),
+        args: vec![value],
+        filter: None,
+        order_by: Vec::new(),
+        distinct: false,
+        bare: true,
+        location: Some(location),
+    }
+}
+
+/// The name of a measure that is one call, unless its first argument is more than a column.
+fn default_name(call: &CallSyntax) -> Option<String> {
+    let Some(first) = call.args.first() else { return Some(call.function.clone()) };
+    let column = first.path()?.pop()?;
+    let distinct = if call.distinct { "distinct_" } else { "" };
+    Some(if call.bare { column } else { format!("{}_{distinct}{column}", call.function) })
+}

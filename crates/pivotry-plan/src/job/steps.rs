@@ -1,0 +1,279 @@
+//! The steps of a job. Their keys are also the builder's methods and the program's flags.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+
+use super::{PivotValue, Text};
+
+/// One step of a job. Wherever a step takes a list, one text may hold several items between commas.
+#[derive(Clone, Debug, PartialEq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+pub enum Step {
+    /// Keep the rows for which a condition is true.
+    Filter(Text),
+    /// Keep only these columns or expressions; `*` is every column.
+    Select(Vec<Text>),
+    /// Add or replace columns, nested ones too: `price * 2 as double`.
+    Set(Vec<Text>),
+    /// Remove columns, nested ones too.
+    Drop(Vec<Text>),
+    /// Turn the fields of these structs, or else of every struct, into columns named `parent.field`.
+    Flatten(#[schemars(with = "Option<Vec<Text>>")] Vec<Text>),
+    /// Sort the rows, stably and with nulls last; `-name` is descending.
+    Sort(Vec<Text>),
+    /// Keep the first rows.
+    Limit(usize),
+    /// Make one row for each group.
+    Aggregate(Aggregate),
+    /// Turn values into columns.
+    Pivot(Pivot),
+    /// Turn columns into rows.
+    Unpivot(Unpivot),
+    /// Make one row for each item of a list.
+    Explode(Explode),
+    /// Put a group's successive rows side by side.
+    Spread(Spread),
+}
+
+/// One row for each distinct `by`, in order of first appearance.
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Aggregate {
+    /// The columns or expressions that make a group. With none, all rows are one group.
+    pub by: Vec<Text>,
+    /// What to compute for each group, such as `sum(amount) as total`.
+    pub agg: Vec<Text>,
+}
+
+/// An aggregate with one column for each distinct `on` value and each `agg`.
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Pivot {
+    /// The row keys; by default, every column not used in `on` or `agg`.
+    pub by: Option<Vec<Text>>,
+    /// The columns or expressions whose values become columns.
+    pub on: Vec<Text>,
+    /// What goes in each cell; by default `count(*)`.
+    pub agg: Vec<Text>,
+    /// The `on` values that get a column, in this order; by default all that occur, sorted.
+    pub values: Option<Vec<PivotValue>>,
+    /// What to do with a row whose value is not among `values`.
+    pub others: Others,
+    /// A template for the columns' names, from `{value}`, `{agg}` and `{column}`.
+    pub names: Option<Text>,
+    /// The value of cells that no row reached; by default null, or 0 for counts.
+    pub fill: Option<Text>,
+    /// Add a total column, a total row, or both.
+    pub totals: Option<Totals>,
+    /// The most columns to make; by default 20,000.
+    pub max_columns: Option<usize>,
+}
+
+/// What a pivot does with a row whose value is not among its `values`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+pub enum Others {
+    /// Add it to no cell, and report how many such rows there were.
+    #[default]
+    Ignore,
+    /// Fail the job.
+    Error,
+}
+
+/// The totals that a pivot adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+pub enum Totals {
+    /// A last column, over all values.
+    Column,
+    /// A last row, over all keys.
+    Row,
+    /// Both a last column and a last row.
+    Both,
+}
+
+/// One row for each input row and each of its `columns`.
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Unpivot {
+    /// The columns repeated on each output row; by default, all that are not in `columns`.
+    pub keep: Option<Vec<Text>>,
+    /// The columns that become rows: names, globs (`wk*`) or ranges (`jan:dec`).
+    pub columns: Option<Vec<Text>>,
+    /// The column that takes the names, by default `variable`; `year:integer` also types it.
+    pub names_to: Vec<Text>,
+    /// The column that takes the values; by default `value`.
+    pub values_to: Option<Text>,
+    /// A regular expression over whole column names, whose named groups become columns.
+    pub pattern: Option<Text>,
+    /// Several value columns at once, each with the columns that it takes its values from.
+    #[schemars(with = "BTreeMap<String, Vec<Text>>")]
+    pub sets: Vec<(Text, Vec<Text>)>,
+    /// A last column that numbers each input row's outputs from 0.
+    pub position: Option<Text>,
+    /// Drop the rows whose values are all null.
+    pub drop_nulls: bool,
+    /// The type that the values are converted to.
+    pub cast: Option<Text>,
+    /// The order of the output rows.
+    pub order: Order,
+}
+
+/// The order of an unpivot's output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
+#[schemars(rename_all = "lowercase")]
+pub enum Order {
+    /// Each input row's outputs stand together.
+    #[default]
+    Rows,
+    /// All of one column, then the next.
+    Columns,
+}
+
+/// One row for each item of a list or entry of a map.
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Explode {
+    /// The lists, which may be paths into structs. Several are exploded side by side.
+    pub column: Vec<Text>,
+    /// The names of the items; by default, those of the lists.
+    #[schemars(rename = "as")]
+    pub as_: Vec<Text>,
+    /// Keep the list, and add the item as a last column.
+    pub keep: bool,
+    /// A last column with each item's position, from 0.
+    pub position: Option<Text>,
+    /// Drop the rows whose list is null or empty, which otherwise get one null item.
+    pub drop_empty: bool,
+    /// Explode text, at this separator.
+    pub split: Option<String>,
+    /// Strip the spaces around the pieces of a split text.
+    pub trim: bool,
+}
+
+/// A pivot by position: successive rows of a group become columns `amount_1`, `amount_2` and so on.
+#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Spread {
+    /// The columns or expressions that make a group.
+    pub by: Vec<Text>,
+    /// The columns to put side by side; by default, all others.
+    pub columns: Option<Vec<Text>>,
+    /// The input rows in each output row; by default, as many as the largest group has.
+    pub size: Option<usize>,
+    /// Aggregates over the input rows of each output row.
+    pub agg: Vec<Text>,
+    /// A last column that numbers each group's output rows from 0.
+    pub position: Option<Text>,
+    /// The most columns to make; by default 20,000.
+    pub max_columns: Option<usize>,
+}
+
+/// Gives a step `new`, `Into<Step>`, and a chaining method for each key.
+macro_rules! builder {
+    ($step:ident { lists: $($list:ident),*; values: $($key:ident: $value:ty),*; texts: $($text:ident),* }) => {
+        impl $step {
+            /// The step with every key at its default.
+            pub fn new() -> Self {
+                Self::default()
+            }
+
+            $(
+                #[doc = concat!("Sets [`", stringify!($list), "`](field@Self::", stringify!($list), ").")]
+                #[must_use]
+                pub fn $list(mut self, items: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+                    self.$list = items.into_iter().map(Into::into).collect::<Vec<_>>().into();
+                    self
+                }
+            )*
+
+            $(
+                #[doc = concat!("Sets [`", stringify!($key), "`](field@Self::", stringify!($key), ").")]
+                #[must_use]
+                pub fn $key(mut self, value: $value) -> Self {
+                    self.$key = value.into();
+                    self
+                }
+            )*
+
+            $(
+                #[doc = concat!("Sets [`", stringify!($text), "`](field@Self::", stringify!($text), ").")]
+                #[must_use]
+                pub fn $text(mut self, text: impl Into<Text>) -> Self {
+                    self.$text = Some(text.into());
+                    self
+                }
+            )*
+        }
+
+        impl From<$step> for Step {
+            fn from(step: $step) -> Self {
+                Self::$step(step)
+            }
+        }
+    };
+}
+
+builder!(Aggregate { lists: by, agg; values:; texts: });
+builder!(Pivot {
+    lists: by, on, agg;
+    values: others: Others, totals: Totals, max_columns: usize; texts: names, fill
+});
+builder!(Unpivot {
+    lists: keep, columns, names_to;
+    values: drop_nulls: bool, order: Order; texts: values_to, pattern, position, cast
+});
+builder!(Explode {
+    lists: column, as_;
+    values: keep: bool, drop_empty: bool, trim: bool; texts: position
+});
+builder!(Spread {
+    lists: by, columns, agg;
+    values: size: usize, max_columns: usize; texts: position
+});
+
+impl Pivot {
+    /// Sets [`values`](field@Self::values).
+    #[must_use]
+    pub fn values(self, values: impl IntoIterator<Item = impl Into<PivotValue>>) -> Self {
+        Self { values: Some(values.into_iter().map(Into::into).collect()), ..self }
+    }
+}
+
+impl Unpivot {
+    /// Adds one of the [`sets`](field@Self::sets).
+    #[must_use]
+    pub fn set(
+        mut self,
+        name: impl Into<Text>,
+        columns: impl IntoIterator<Item = impl Into<Text>>,
+    ) -> Self {
+        self.sets.push((name.into(), columns.into_iter().map(Into::into).collect()));
+        self
+    }
+}
+
+impl Explode {
+    /// Sets [`split`](field@Self::split).
+    #[must_use]
+    pub fn split(self, separator: impl Into<String>) -> Self {
+        Self { split: Some(separator.into()), ..self }
+    }
+}
+
+impl Others {
+    /// Each value, with its word in job files and flags.
+    pub const WORDS: &[(&str, Self)] = &[("ignore", Self::Ignore), ("error", Self::Error)];
+}
+
+impl Totals {
+    /// Each value, with its word in job files and flags.
+    pub const WORDS: &[(&str, Self)] =
+        &[("column", Self::Column), ("row", Self::Row), ("both", Self::Both)];
+}
+
+impl Order {
+    /// Each value, with its word in job files and flags.
+    pub const WORDS: &[(&str, Self)] = &[("rows", Self::Rows), ("columns", Self::Columns)];
+}

@@ -1,0 +1,132 @@
+//! Text that remembers where the user wrote it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::{Deref, Range};
+
+use pivotry_base::Location;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+
+/// A name, an expression or a list of them, and its place if it came from a job file.
+///
+/// Two texts are equal if they say the same, wherever they stood.
+#[derive(Clone, Default)]
+pub struct Text {
+    value: String,
+    location: Option<Location>,
+}
+
+impl Text {
+    /// A value that the text at `location` stands for, perhaps through quotes, escapes or parameters.
+    pub(super) fn located(value: String, mut location: Location) -> Self {
+        if let Some(start) =
+            location.text[location.span.clone()].find(&value).filter(|_| !value.is_empty())
+        {
+            location.span.start += start;
+            location.span.end = location.span.start + value.len();
+        }
+        Self { value, location: Some(location) }
+    }
+
+    /// What it says.
+    pub fn as_str(&self) -> &str {
+        &self.value
+    }
+
+    /// Its place in the job file.
+    pub fn location(&self) -> Option<Location> {
+        self.location.clone()
+    }
+
+    /// The place of some of its bytes: in the job file, or else in this text itself.
+    pub fn locate(&self, part: Range<usize>) -> Location {
+        let Some(mut location) = self.location() else {
+            return Location { file: None, text: self.as_str().into(), span: part };
+        };
+        // Where the file spells the value differently, its bytes cannot be told apart.
+        if location.text[location.span.clone()] == self.value {
+            location.span = location.span.start + part.start..location.span.start + part.end;
+        }
+        location
+    }
+
+    /// Some of its bytes, which keep their place.
+    #[must_use]
+    pub fn slice(&self, part: Range<usize>) -> Self {
+        let location = self.location.is_some().then(|| self.locate(part.clone()));
+        Self { value: self.value[part].to_owned(), location }
+    }
+
+    /// The text without the white space around it.
+    #[must_use]
+    pub fn trimmed(&self) -> Self {
+        let start = self.len() - self.trim_start().len();
+        self.slice(start..start + self.trim().len())
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.value
+    }
+}
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        self
+    }
+}
+
+impl From<String> for Text {
+    fn from(value: String) -> Self {
+        Self { value, location: None }
+    }
+}
+
+impl From<&str> for Text {
+    fn from(value: &str) -> Self {
+        value.to_owned().into()
+    }
+}
+
+impl From<&String> for Text {
+    fn from(value: &String) -> Self {
+        value.clone().into()
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl Eq for Text {}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value.fmt(f)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value.fmt(f)
+    }
+}
+
+impl JsonSchema for Text {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "Text".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        String::json_schema(generator)
+    }
+}

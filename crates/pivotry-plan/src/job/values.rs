@@ -1,0 +1,76 @@
+//! The entries of a pivot's `values`.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+
+use super::Text;
+use crate::expr::split_at_commas;
+
+/// The value that one of a pivot's columns stands for: a part for each `on`, where `None` is null.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PivotValue(pub Vec<Option<Text>>);
+
+impl PivotValue {
+    /// The values in a comma-separated list, such as `jan,'Smith, J',null` or `(2024,oats),(2025,rye)`.
+    ///
+    /// Brackets group the parts of one value only if a value has several `parts`.
+    pub fn parse_list(list: &str, parts: usize) -> Vec<Self> {
+        let items = |list: &str| -> Vec<String> {
+            let items = split_at_commas(list).into_iter().map(|item| list[item].trim().to_owned());
+            items.filter(|item| !item.is_empty()).collect()
+        };
+        let part = |part: &str| match ['\'', '"'].iter().find_map(|&quote| unquoted(part, quote)) {
+            Some(text) => Some(text.into()),
+            None => (part != "null").then(|| part.into()),
+        };
+        let value = |item: &String| {
+            let inner =
+                item.strip_prefix(['(', '[']).and_then(|rest| rest.strip_suffix([')', ']']));
+            match inner.filter(|_| parts > 1) {
+                Some(inner) => Self(items(inner).iter().map(|item| part(item)).collect()),
+                None => Self(vec![part(item)]),
+            }
+        };
+        items(list).iter().map(value).collect()
+    }
+}
+
+fn unquoted(text: &str, quote: char) -> Option<String> {
+    let inner = text.strip_prefix(quote)?.strip_suffix(quote)?;
+    Some(inner.replace(&format!("{quote}{quote}"), &quote.to_string()))
+}
+
+impl From<&str> for PivotValue {
+    fn from(value: &str) -> Self {
+        Some(value).into()
+    }
+}
+
+impl From<String> for PivotValue {
+    fn from(value: String) -> Self {
+        value.as_str().into()
+    }
+}
+
+impl From<Option<&str>> for PivotValue {
+    fn from(value: Option<&str>) -> Self {
+        Self(vec![value.map(Text::from)])
+    }
+}
+
+impl<const PARTS: usize> From<[&str; PARTS]> for PivotValue {
+    fn from(parts: [&str; PARTS]) -> Self {
+        Self(parts.map(|part| Some(part.into())).into())
+    }
+}
+
+impl JsonSchema for PivotValue {
+    fn schema_name() -> Cow<'static, str> {
+        "PivotValue".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "array", "items": { "type": ["string", "null"] } })
+    }
+}
