@@ -14,6 +14,8 @@ pub enum Cause {
     TitleLines,
     /// Blank rows between the data rows of a text file.
     BlankRows,
+    /// A closing row of a text file that holds the sums of the rows above.
+    TotalRows,
     /// Malformed rows, set aside in the `rejects` file.
     Rejected,
     /// Rows that a filter did not keep.

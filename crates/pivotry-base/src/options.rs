@@ -41,6 +41,10 @@ pub struct ReadOptions {
     pub delimiter: Option<String>,
     /// Lines to skip above the header.
     pub skip: Option<usize>,
+    /// Leave out the row below the header, which holds units.
+    pub skip_units: bool,
+    /// Rows to skip at the end, such as totals or notes. With 0, a row of totals is data.
+    pub skip_footer: Option<usize>,
     /// The first row holds data, not names.
     pub no_header: bool,
     /// Keep blank rows, as rows of nulls.
@@ -62,6 +66,9 @@ pub struct ReadOptions {
     pub types: BTreeMap<String, String>,
     /// A file that takes malformed rows, which otherwise fail the job.
     pub rejects: Option<PathBuf>,
+    /// The job's zone, for times without an offset in a column where others have one.
+    #[serde(skip)]
+    pub timezone: Option<String>,
 }
 
 /// How the output is written.

@@ -100,7 +100,9 @@ fn writer<'a>(
     notation: Notation,
 ) -> Result<WriteRow<'a>> {
     let extension = field.and_then(Field::extension_type_name);
-    let text_notation = if extension == Some(JSON_EXTENSION) { Notation::Plain } else { notation };
+    if extension == Some(JSON_EXTENSION) && notation == Notation::Json {
+        return Ok(on_one_line(writer(array, None, Notation::Plain)?));
+    }
     Ok(match array.data_type() {
         DataType::Null => Box::new(|_, _| Ok(())),
         DataType::Float16 => floats::<Float16Type, _>(array, notation, |value| value.to_f32()),
@@ -108,15 +110,15 @@ fn writer<'a>(
         DataType::Float64 => floats::<Float64Type, _>(array, notation, |value| value),
         DataType::Utf8 => {
             let array = array.as_string::<i32>();
-            text(|row| array.value(row), text_notation)
+            text(|row| array.value(row), notation)
         }
         DataType::LargeUtf8 => {
             let array = array.as_string::<i64>();
-            text(|row| array.value(row), text_notation)
+            text(|row| array.value(row), notation)
         }
         DataType::Utf8View => {
             let array = array.as_string_view();
-            text(|row| array.value(row), text_notation)
+            text(|row| array.value(row), notation)
         }
         DataType::FixedSizeBinary(16) if extension == Some(UUID_EXTENSION) => {
             as_string(uuids(formatted(array)?), notation)
@@ -223,6 +225,19 @@ fn as_string(value: WriteRow<'_>, notation: Notation) -> WriteRow<'_> {
             Ok(())
         }),
     }
+}
+
+/// JSON has line breaks only between its tokens, where a space does as well.
+fn on_one_line(json: WriteRow<'_>) -> WriteRow<'_> {
+    Box::new(move |row, out| {
+        let start = out.len();
+        json(row, out)?;
+        out[start..]
+            .iter_mut()
+            .filter(|byte| matches!(byte, b'\n' | b'\r'))
+            .for_each(|byte| *byte = b' ');
+        Ok(())
+    })
 }
 
 fn uuids(hexadecimal: WriteRow<'_>) -> WriteRow<'_> {

@@ -108,6 +108,8 @@ impl Read for ReadOptions {
             filename: keys.take("filename"),
             delimiter: keys.take("delimiter"),
             skip: keys.take("skip"),
+            skip_units: keys.take("skip_units"),
+            skip_footer: keys.take("skip_footer"),
             no_header: keys.take("no_header"),
             keep_blank_rows: keys.take("keep_blank_rows"),
             null: keys.take("null"),
@@ -118,6 +120,7 @@ impl Read for ReadOptions {
             sheet: keys.take("sheet"),
             types: keys.take("type"),
             rejects: keys.take("rejects"),
+            timezone: None,
         })
     }
 }

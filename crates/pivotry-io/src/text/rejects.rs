@@ -1,0 +1,46 @@
+//! The file of rows that were set aside: a table of `file`, `line`, `cause` and `text`.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use pivotry_base::{BATCH_ROWS, Format, Notes, Result};
+
+use super::file::{Fault, TextFile};
+use super::survey::Survey;
+use crate::Block;
+use crate::destination::Destination;
+
+/// Writes the file, if one was asked for, even when it has no rows: an older one would mislead.
+pub(super) fn write_rejects(files: &[Arc<TextFile>], surveys: &[Arc<Survey>]) -> Result<()> {
+    let Some(path) = &files[0].rules.options.rejects else { return Ok(()) };
+    let is_json = path.extension().is_some_and(|ending| ending == "jsonl" || ending == "ndjson");
+    let format = if is_json { Format::Jsonl } else { Format::Csv };
+    let schema = table(&files[0], &[], Vec::new())?.schema();
+    let sink = super::create(Destination::file(path)?, format, schema, &Notes::default())?;
+    for (file, survey) in files.iter().zip(surveys) {
+        let mut counter = file.content.lines();
+        for faults in survey.rejects.chunks(BATCH_ROWS) {
+            let lines = faults.iter().map(|fault| Ok(counter.at(fault.at)? as i64));
+            let batches = vec![table(file, faults, lines.collect::<Result<_>>()?)?];
+            sink.encode(Block { batches, copied: None })?()?;
+        }
+    }
+    sink.finish()
+}
+
+fn table(file: &TextFile, faults: &[Fault], lines: Vec<i64>) -> Result<RecordBatch> {
+    let texts = faults.iter().map(|fault| {
+        let record = fault.record.clone().unwrap_or_default();
+        let bytes = file.content.read(record.start..record.end.min(file.body.end))?;
+        Ok(Some(String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned()))
+    });
+    let names = StringArray::from_iter_values(faults.iter().map(|_| file.content.name()));
+    let causes = StringArray::from_iter_values(faults.iter().map(|fault| fault.error.message()));
+    let columns: [(_, ArrayRef); 4] = [
+        ("file", Arc::new(names)),
+        ("line", Arc::new(Int64Array::from(lines))),
+        ("cause", Arc::new(causes)),
+        ("text", Arc::new(texts.collect::<Result<StringArray>>()?)),
+    ];
+    Ok(RecordBatch::try_from_iter(columns)?)
+}
