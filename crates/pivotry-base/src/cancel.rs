@@ -9,6 +9,13 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 
+/// A switch that is thrown by setting a flag, as a signal handler can.
+impl From<Arc<AtomicBool>> for Cancel {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Self(flag)
+    }
+}
+
 impl Cancel {
     /// Makes each run fail with [`ErrorKind::Cancelled`] at its next batch.
     pub fn cancel(&self) {

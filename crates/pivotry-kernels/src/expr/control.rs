@@ -22,17 +22,17 @@ impl Expr {
 
     /// Whether all the terms hold. A term is evaluated only for rows that the earlier ones left open.
     pub fn all(terms: Vec<Expr>) -> Result<Self> {
-        Self::connected(Node::And, "and", terms)
+        Self::connected(Node::And, "'and'", terms)
     }
 
     /// Whether any term holds. A term is evaluated only for rows that the earlier ones left open.
     pub fn any(terms: Vec<Expr>) -> Result<Self> {
-        Self::connected(Node::Or, "or", terms)
+        Self::connected(Node::Or, "'or'", terms)
     }
 
     /// The opposite of this condition; null stays null.
     pub fn negated(self) -> Result<Self> {
-        Self::folded(Node::Not, vec![self.into_condition("not")?], DataType::Boolean)
+        Self::folded(Node::Not, vec![self.into_condition("'not'")?], DataType::Boolean)
     }
 
     /// Whether the value is null.
@@ -65,7 +65,8 @@ impl Expr {
         let mut conditions = conditions.into_iter();
         let mut operands = Vec::new();
         for result in results {
-            operands.extend(conditions.next().map(|when| when.into_condition("when")).transpose()?);
+            operands
+                .extend(conditions.next().map(|when| when.into_condition("'when'")).transpose()?);
             operands.push(result);
         }
         Self::folded(Node::Case, operands, data_type)

@@ -85,6 +85,24 @@ impl Reader<'_> {
         if self.depth > DEEPEST {
             return Err(too_deep(self.places.text));
         }
+        let syntax = self.translate(sql)?;
+        let span = match sql {
+            Sql::Nested(_) => self.places.bracketed(syntax.span),
+            Sql::Case { case_token, end_token, .. } => {
+                self.places.bytes(case_token.0.span.union(&end_token.0.span))
+            }
+            Sql::Cast { kind: ast::CastKind::DoubleColon, .. } => syntax.span,
+            Sql::Cast { .. }
+            | Sql::Extract { .. }
+            | Sql::Position { .. }
+            | Sql::Substring { .. }
+            | Sql::Trim { .. } => self.places.call_around(syntax.span),
+            _ => syntax.span,
+        };
+        Ok(Syntax { span, ..syntax })
+    }
+
+    fn translate(self, sql: &Sql) -> Result<Syntax> {
         let operator = |name, operands: &[&Sql]| self.node(Kind::Operator(name), operands);
         let distinct = |a: &Sql, b: &Sql| operator("is distinct from", &[a, b]);
         let truth = |value| Sql::value(ast::Value::Boolean(value));

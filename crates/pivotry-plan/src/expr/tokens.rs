@@ -1,6 +1,6 @@
 //! Running `sqlparser` on one expression: its tokens, their places, and its errors.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use pivotry_base::{Error, Result};
@@ -23,7 +23,7 @@ pub(super) struct Places<'a> {
     /// The byte at which each character of each line starts, and the line's end.
     lines: Vec<Vec<usize>>,
     /// For the start of each function's name, the end of its call.
-    call_ends: HashMap<usize, usize>,
+    call_ends: BTreeMap<usize, usize>,
 }
 
 /// Parses `expression [as name]`.
@@ -38,7 +38,9 @@ pub(super) fn parse(text: &Text) -> Result<(ast::Expr, Option<Vec<String>>, Plac
     }
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     free_names(&mut tokens);
-    if tokens.iter().filter(|token| is_operator(&token.token)).count() > MOST_OPERATORS {
+    if tokens.iter().filter(|token| is_operator(&token.token)).count() > MOST_OPERATORS
+        || depth(&tokens) > DEEPEST
+    {
         return Err(too_deep(text));
     }
     places.find_calls(&tokens);
@@ -85,6 +87,23 @@ fn is_two_signs(token: &Token) -> bool {
         if !comment.starts_with(char::is_whitespace))
 }
 
+/// How deep brackets and `case` nest. The parser has a limit too, but at it may read `case` as a name.
+fn depth(tokens: &[TokenWithSpan]) -> usize {
+    let depths = tokens.iter().scan(0_usize, |depth, token| {
+        *depth = match (&token.token, keyword(&token.token)) {
+            (Token::LParen, _) | (_, Keyword::CASE) => *depth + 1,
+            (Token::RParen, _) | (_, Keyword::END) => depth.saturating_sub(1),
+            _ => *depth,
+        };
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}
+
+fn keyword(token: &Token) -> Keyword {
+    if let Token::Word(word) = token { word.keyword } else { Keyword::NoKeyword }
+}
+
 fn is_operator(token: &Token) -> bool {
     match token {
         Token::Word(word) => {
@@ -99,8 +118,7 @@ fn is_operator(token: &Token) -> bool {
 /// may be called `user`, `interval` or `case`.
 fn free_names(tokens: &mut [TokenWithSpan]) {
     use Keyword as K;
-    let keyword =
-        |token: &Token| if let Token::Word(word) = token { word.keyword } else { K::NoKeyword };
+
     let has_when = tokens.iter().any(|token| keyword(&token.token) == K::WHEN);
     for at in 0..tokens.len() {
         let next = tokens.get(at + 1).map_or(&Token::EOF, |next| &next.token);
@@ -153,7 +171,7 @@ impl<'a> Places<'a> {
                 lines.push(Vec::new());
             }
         }
-        Self { text, lines, call_ends: HashMap::new() }
+        Self { text, lines, call_ends: BTreeMap::new() }
     }
 
     /// The bytes of a span, which are none if the parser did not record it.
@@ -164,6 +182,21 @@ impl<'a> Places<'a> {
     /// The bytes of a whole call, from those of its function's name.
     pub fn call(&self, name: &Range<usize>) -> Range<usize> {
         name.start..self.call_ends.get(&name.start).copied().unwrap_or(name.end)
+    }
+
+    /// The bytes of the innermost call around a span, for calls whose name the parser drops.
+    pub fn call_around(&self, inner: Range<usize>) -> Range<usize> {
+        let around = self.call_ends.range(..inner.start).rfind(|&(_, &end)| end > inner.end);
+        around.map_or(inner, |(&start, &end)| start..end)
+    }
+
+    /// A span with the brackets that stand directly around it.
+    pub fn bracketed(&self, inner: Range<usize>) -> Range<usize> {
+        let before = self.text[..inner.start].trim_end().strip_suffix('(');
+        let after = self.text[inner.end..].trim_start().strip_prefix(')');
+        before
+            .zip(after)
+            .map_or(inner, |(before, after)| before.len()..self.text.len() - after.len())
     }
 
     fn byte(&self, location: Location) -> usize {

@@ -45,8 +45,9 @@ impl<'a> At<'a> {
         let mut keys = Keys { map: self, left: self.entries()?, known: Vec::new(), error: None };
         let value = take(&mut keys);
         if let Some((unknown, _)) = keys.left.first() {
-            choose("key", unknown, &keys.known)?;
-            return Err(repeated(unknown));
+            return Err(choose("key", unknown, &keys.known)
+                .err()
+                .unwrap_or_else(|| repeated(unknown)));
         }
         keys.error.map_or(Ok(value), Err)
     }

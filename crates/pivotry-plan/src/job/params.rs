@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use pivotry_base::{Error, Result, names};
+use pivotry_base::{Error, Result};
 
 /// Stands for `${`. Unicode leaves this two-byte character unassigned.
 const OPEN: char = '\u{7fb}';
@@ -44,7 +44,7 @@ pub(super) fn filled(value: &str, params: &BTreeMap<String, String>, sql: bool) 
             filled.push_str(&format!("{{{name}}}"));
             continue;
         }
-        let param = params.get(name).ok_or_else(|| missing(name, params))?;
+        let param = params.get(name).ok_or_else(|| missing(name))?;
         match quote.filter(|&mark| rest.contains(mark)) {
             Some(mark) => filled.push_str(&param.replace(mark, &format!("{mark}{mark}"))),
             None => filled.push_str(param),
@@ -53,9 +53,7 @@ pub(super) fn filled(value: &str, params: &BTreeMap<String, String>, sql: bool) 
     Ok(filled + rest)
 }
 
-fn missing(name: &str, params: &BTreeMap<String, String>) -> Error {
-    let given = names::nearest(name, params.keys().map(String::as_str));
-    let given = given.map(|near| format!(", not {near}=VALUE")).unwrap_or_default();
+fn missing(name: &str) -> Error {
     Error::job(format!("the parameter '{name}' has no value"))
-        .with_help(format!("give it with --param {name}=VALUE{given}"))
+        .with_help(format!("give it with --param {name}=VALUE"))
 }

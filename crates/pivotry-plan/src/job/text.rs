@@ -7,6 +7,8 @@ use std::ops::{Deref, Range};
 use pivotry_base::Location;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
+use crate::expr::split_at_commas;
+
 /// A name, an expression or a list of them, and its place if it came from a job file.
 ///
 /// Two texts are equal if they say the same, wherever they stood.
@@ -55,6 +57,19 @@ impl Text {
     pub fn slice(&self, part: Range<usize>) -> Self {
         let location = self.location.is_some().then(|| self.locate(part.clone()));
         Self { value: self.value[part].to_owned(), location }
+    }
+
+    /// The trimmed items between the commas that are outside brackets and quotes, but no empty ones.
+    pub fn items(&self) -> Vec<Self> {
+        let items = split_at_commas(self).into_iter().map(|item| self.slice(item).trimmed());
+        items.filter(|item| !item.is_empty()).collect()
+    }
+
+    /// What stands between its single or double quotes, if it is in quotes.
+    pub fn unquoted(&self) -> Option<Self> {
+        let quote = ["'", "\""].into_iter().find(|quote| self.starts_with(quote))?;
+        let value = self[1..].strip_suffix(quote)?.replace(&quote.repeat(2), quote);
+        Some(Self { value, location: self.location() })
     }
 
     /// The text without the white space around it.

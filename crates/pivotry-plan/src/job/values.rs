@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::Text;
-use crate::expr::split_at_commas;
 
 /// The value that one of a pivot's columns stands for: a part for each `on`, where `None` is null.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,29 +15,17 @@ impl PivotValue {
     ///
     /// Brackets group the parts of one value only if a value has several `parts`.
     pub fn parse_list(list: &str, parts: usize) -> Vec<Self> {
-        let items = |list: &str| -> Vec<String> {
-            let items = split_at_commas(list).into_iter().map(|item| list[item].trim().to_owned());
-            items.filter(|item| !item.is_empty()).collect()
-        };
-        let part = |part: &str| match ['\'', '"'].iter().find_map(|&quote| unquoted(part, quote)) {
-            Some(text) => Some(text.into()),
-            None => (part != "null").then(|| part.into()),
-        };
-        let value = |item: &String| {
+        let part = |part: Text| part.unquoted().or((&*part != "null").then_some(part));
+        let value = |item: Text| {
             let inner =
                 item.strip_prefix(['(', '[']).and_then(|rest| rest.strip_suffix([')', ']']));
             match inner.filter(|_| parts > 1) {
-                Some(inner) => Self(items(inner).iter().map(|item| part(item)).collect()),
+                Some(inner) => Self(Text::from(inner).items().into_iter().map(part).collect()),
                 None => Self(vec![part(item)]),
             }
         };
-        items(list).iter().map(value).collect()
+        Text::from(list).items().into_iter().map(value).collect()
     }
-}
-
-fn unquoted(text: &str, quote: char) -> Option<String> {
-    let inner = text.strip_prefix(quote)?.strip_suffix(quote)?;
-    Some(inner.replace(&format!("{quote}{quote}"), &quote.to_string()))
 }
 
 impl From<&str> for PivotValue {

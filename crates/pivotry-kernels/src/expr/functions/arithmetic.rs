@@ -141,7 +141,7 @@ fn integers(operation: impl Fn(i64, i64) -> (i64, bool) + Send + Sync + 'static)
         match suspect.get().then(|| (0..rows).find(overflows)).flatten() {
             Some(row) => {
                 let [a, b] = [0, 1].map(|at| quote(values[at].array(), values[at].index(row)));
-                Err(overflow(&DataType::Int64).context(format!("for {a} and {b}")))
+                Err(overflow_of(&format!("the result for {a} and {b}"), &DataType::Int64))
             }
             None => Ok(Arc::new(results)),
         }
@@ -194,7 +194,11 @@ fn null_for_zero(division: Kernel) -> Kernel {
 }
 
 pub(super) fn overflow(data_type: &DataType) -> Error {
-    let message = format!("overflow: the result does not fit the type {}", type_name(data_type));
+    overflow_of("a result", data_type)
+}
+
+fn overflow_of(result: &str, data_type: &DataType) -> Error {
+    let message = format!("{} overflow: {result} does not fit", type_name(data_type));
     let error = Error::new(ErrorKind::Overflow, message);
     match data_type {
         DataType::Int64 => error.with_help("cast an operand to decimal(38,0) or to float"),

@@ -131,9 +131,9 @@ fn end(call: &mut Call, cut: fn(&str, i64) -> &str) -> Result<Kernel> {
 /// Fails if a row asks for more than [`LONGEST_MADE`].
 fn check_lengths(rows: usize, length: impl Fn(usize) -> Option<i64>) -> Result<()> {
     match (0..rows).filter_map(length).find(|&length| length > LONGEST_MADE as i64) {
-        Some(length) => {
-            Err(Error::data(format!("a text of {length} is past the limit of {LONGEST_MADE}")))
-        }
+        Some(length) => Err(Error::data(format!(
+            "a text of length {length} is past the limit of {LONGEST_MADE}"
+        ))),
         None => Ok(()),
     }
 }

@@ -1,0 +1,5 @@
+//! Tests of what the crates agree on, through the public interface.
+
+mod conversions;
+mod names;
+mod types;
