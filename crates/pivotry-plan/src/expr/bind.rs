@@ -24,12 +24,10 @@ impl Binder {
         }
         let operands = syntax.operands.iter().map(|operand| self.bind(operand, text, schema));
         let expr = self.combine(&syntax.kind, operands.collect::<Result<_>>()?, schema);
-        // Outside a job file each place holds a copy of the text, too much for every item of a long list.
-        let place = || Some(text.locate(syntax.span.clone()));
+        let place = Some(text.locate(syntax.span.clone()));
         match expr {
-            Ok(literal) if literal.as_literal().is_some() => Ok(literal),
-            Ok(expr) => Ok(expr.at(place())),
-            Err(error) => Err(error.at(place())),
+            Ok(expr) => Ok(expr.at(place)),
+            Err(error) => Err(error.at(place)),
         }
     }
 

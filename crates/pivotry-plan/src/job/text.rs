@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use pivotry_base::Location;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -14,7 +15,7 @@ use crate::expr::split_at_commas;
 /// Two texts are equal if they say the same, wherever they stood.
 #[derive(Clone, Default)]
 pub struct Text {
-    value: String,
+    value: Arc<str>,
     location: Option<Location>,
 }
 
@@ -27,7 +28,7 @@ impl Text {
             location.span.start += start;
             location.span.end = location.span.start + value.len();
         }
-        Self { value, location: Some(location) }
+        Self { value: value.into(), location: Some(location) }
     }
 
     /// What it says.
@@ -43,10 +44,10 @@ impl Text {
     /// The place of some of its bytes: in the job file, or else in this text itself.
     pub fn locate(&self, part: Range<usize>) -> Location {
         let Some(mut location) = self.location() else {
-            return Location { file: None, text: self.as_str().into(), span: part };
+            return Location { file: None, text: Arc::clone(&self.value), span: part };
         };
         // Where the file spells the value differently, its bytes cannot be told apart.
-        if location.text[location.span.clone()] == self.value {
+        if location.text[location.span.clone()] == *self.value {
             location.span = location.span.start + part.start..location.span.start + part.end;
         }
         location
@@ -56,7 +57,7 @@ impl Text {
     #[must_use]
     pub fn slice(&self, part: Range<usize>) -> Self {
         let location = self.location.is_some().then(|| self.locate(part.clone()));
-        Self { value: self.value[part].to_owned(), location }
+        Self { value: self.value[part].into(), location }
     }
 
     /// The trimmed items between the commas that are outside brackets and quotes, but no empty ones.
@@ -69,7 +70,7 @@ impl Text {
     pub fn unquoted(&self) -> Option<Self> {
         let quote = ["'", "\""].into_iter().find(|quote| self.starts_with(quote))?;
         let value = self[1..].strip_suffix(quote)?.replace(&quote.repeat(2), quote);
-        Some(Self { value, location: self.location() })
+        Some(Self { value: value.into(), location: self.location() })
     }
 
     /// The text without the white space around it.
@@ -96,19 +97,19 @@ impl AsRef<str> for Text {
 
 impl From<String> for Text {
     fn from(value: String) -> Self {
-        Self { value, location: None }
+        value.as_str().into()
     }
 }
 
 impl From<&str> for Text {
     fn from(value: &str) -> Self {
-        value.to_owned().into()
+        Self { value: value.into(), location: None }
     }
 }
 
 impl From<&String> for Text {
     fn from(value: &String) -> Self {
-        value.clone().into()
+        value.as_str().into()
     }
 }
 

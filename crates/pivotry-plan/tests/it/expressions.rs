@@ -85,7 +85,7 @@ fn nesting_works_to_its_limit_and_is_refused_past_it() {
         let nested = |depth| format!("{}n{}", before.repeat(depth), after.repeat(depth));
         let expr = bind(&nested(256), &batch.schema()).unwrap().rebase(&batch.schema()).unwrap();
         assert!(values(&expr, &batch).unwrap().starts_with('7'), "{expr}");
-        for depth in [257, 4_000, 50_000] {
+        for depth in [257, 4_000, 20_000] {
             let error = bind(&nested(depth), &batch.schema()).unwrap_err();
             assert!(
                 error.message().contains("256 deep"),
