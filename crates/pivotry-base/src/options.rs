@@ -69,6 +69,9 @@ pub struct ReadOptions {
     /// The job's zone, for times without an offset in a column where others have one.
     #[serde(skip)]
     pub timezone: Option<String>,
+    /// The job aggregates or pivots, and so would count a closing row of totals twice.
+    #[serde(skip)]
+    pub combines_rows: bool,
 }
 
 /// How the output is written.

@@ -22,6 +22,8 @@ mod shape;
 mod sheet;
 mod source;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod totals;
 mod values;
 mod window;

@@ -153,7 +153,7 @@ impl Source for TextSource {
             notes.leave_out(Cause::TitleLines, file.title_lines);
             notes.leave_out(Cause::Rejected, survey.rejects.len() as u64);
             file.warnings.iter().for_each(|warning| notes.warn(warning));
-            let end = end_of_data(file, survey, false, notes)?;
+            let end = end_of_data(file, survey, notes)?;
             all.extend(
                 pieces_of(file, survey, end, &projection).into_iter().map(|piece| piece as _),
             );

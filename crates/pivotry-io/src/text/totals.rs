@@ -24,12 +24,11 @@ const TOLERANCE: f64 = 1e-3;
 pub(super) fn end_of_data(
     file: &Arc<TextFile>,
     survey: &Arc<Survey>,
-    combines_rows: bool,
     notes: &Notes,
 ) -> Result<u64> {
     let Some(row) = &file.total_row else { return Ok(file.body.end) };
     let (place, label) = (file.content.place(row.start)?, &row.label);
-    if combines_rows && holds_a_sum(file, survey)? {
+    if file.rules.options.combines_rows && holds_a_sum(file, survey)? {
         notes.leave_out(Cause::TotalRows, 1);
         notes.warn(format!(
             "{place}: the row {label} holds the sums of the rows above, so it is left out; \

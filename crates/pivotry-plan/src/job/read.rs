@@ -120,7 +120,7 @@ impl Read for ReadOptions {
             sheet: keys.take("sheet"),
             types: keys.take("type"),
             rejects: keys.take("rejects"),
-            timezone: None,
+            ..Self::default()
         })
     }
 }

@@ -17,6 +17,9 @@ use crate::text::window::Window;
 /// The longest token that a window's end can cut so that it looks wrong: a pair of `\u` escapes.
 const LONGEST_TOKEN: usize = 12;
 
+/// What a message may show of the text at a fault.
+const QUOTED_BYTES: usize = 256;
+
 /// How records follow each other.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Framing {
@@ -103,7 +106,10 @@ impl Records {
         let is_indented =
             first_line.clone().is_some_and(|line| text[line].trim_ascii_end() == b"{");
         let end = match self.framing {
-            Framing::Array => Some(text.len()),
+            // Enough to quote, and no part of a character.
+            Framing::Array => (at + QUOTED_BYTES..text.len())
+                .find(|&end| text[end] & 0xc0 != 0x80)
+                .or(window.is_closed.then_some(text.len())),
             Framing::Lines if is_indented => {
                 next_unindented(text, start).or(window.is_closed.then_some(text.len()))
             }

@@ -88,7 +88,7 @@ impl Spelling {
         Moment::parse(text, self.rules.date_format.as_ref())
     }
 
-    /// Whether a value may be a number or a boolean.
+    /// Whether a value may be a number, a boolean or null, and the spaces around it mean nothing.
     fn is_literal(&self, quoted: bool) -> bool {
         !quoted || self.origin != Origin::Json
     }
@@ -194,7 +194,8 @@ where
         let Self { spelling, values, nulls, quick, full, .. } = self;
         let first = values.len();
         let unusual: &mut dyn FnMut(usize, Cell) -> T = &mut |row, cell| {
-            let (text, quoted) = (cell.bytes(text).trim_ascii(), cell.is_quoted());
+            let (whole, quoted) = (cell.bytes(text), cell.is_quoted());
+            let text = if spelling.is_literal(quoted) { whole.trim_ascii() } else { whole };
             let value = if cell.is_null() { None } else { full(spelling, text, quoted) };
             value.unwrap_or_else(|| {
                 nulls.push(first + row);

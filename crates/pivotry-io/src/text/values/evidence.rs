@@ -232,7 +232,7 @@ pub(in crate::text) fn facts_of(value: &[u8], quoted: bool, setting: Setting) ->
     let date = || date_facts(text, setting.rules);
     let not_literal = Facts::VALUE | Facts::NOT_BOOLEAN | Facts::NOT_NUMBER;
     if quoted && setting.origin == Origin::Json {
-        return not_literal | date();
+        return not_literal | date_facts(value, setting.rules);
     }
     if text.is_empty() {
         return if value.is_empty() { Facts::EMPTY } else { Facts::SPACES };

@@ -187,7 +187,7 @@ fn eight_digits(word: u64) -> Option<u32> {
 
 /// A short integer. `None` leaves the verdict to [`NumberStyle::parse`].
 #[inline]
-pub(super) fn short_integer(text: &[u8], cell: Cell) -> Option<i64> {
+pub(in crate::text) fn short_integer(text: &[u8], cell: Cell) -> Option<i64> {
     let short = Short::load(text, cell)?;
     let value = i64::from(eight_digits(short.word)?);
     Some(if short.negative { -value } else { value })
@@ -195,7 +195,7 @@ pub(super) fn short_integer(text: &[u8], cell: Cell) -> Option<i64> {
 
 /// A short number without an exponent. `None` leaves the verdict to [`NumberStyle::parse`].
 #[inline]
-pub(super) fn short_float(text: &[u8], cell: Cell, mark: u8) -> Option<f64> {
+pub(in crate::text) fn short_float(text: &[u8], cell: Cell, mark: u8) -> Option<f64> {
     /// The divisor for a mark in each byte, or in none. One exact division rounds correctly.
     const DIVISORS: [f64; 9] = [1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0, 1.0];
     let Short { negative, word, len } = Short::load(text, cell)?;
