@@ -1,0 +1,188 @@
+//! `approx_count_distinct`: a HyperLogLog sketch for each cell, with a standard error of 0.8%.
+//!
+//! A sketch depends only on the set of values, and its hash is fixed, so the answer is the same for any
+//! number of threads and a stored sketch stays valid.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BinaryArray, Int64Array};
+use pivotry_base::{Error, Result};
+use smallvec::SmallVec;
+use twox_hash::XxHash64;
+
+use super::accumulator::for_each_value;
+use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
+use crate::shape::{AnyShape, Purpose, Shape};
+
+const INDEX_BITS: u32 = 14;
+const REGISTERS: usize = 1 << INDEX_BITS;
+
+/// A mark is a hash in 32 bits: a longer index than the registers use, then the rank of the rest.
+const RANK_BITS: u32 = 6;
+const MARK_INDEX_BITS: u32 = 32 - RANK_BITS;
+const MAX_RANK: usize = 64 - INDEX_BITS as usize + 1;
+
+/// Up to this many distinct marks are kept as they are, which is nearly exact and takes less room.
+const MAX_MARKS: usize = REGISTERS / 16;
+
+pub(super) fn approx_count_distinct(arguments: &Arguments) -> Result<State> {
+    State::of(Approximate {
+        shape: AnyShape::of(arguments.value_type(0), Purpose::Key)?,
+        sketches: Vec::new(),
+    })
+}
+
+struct Approximate {
+    shape: AnyShape,
+    sketches: Vec<Sketch>,
+}
+
+#[derive(Clone)]
+enum Sketch {
+    /// May hold repeats.
+    Marks(SmallVec<[u32; 4]>),
+    Registers(Box<[u8; REGISTERS]>),
+}
+
+fn mark_of(hash: u64) -> u32 {
+    let rank = (hash << MARK_INDEX_BITS).leading_zeros().min(64 - MARK_INDEX_BITS) + 1;
+    ((hash >> (64 - MARK_INDEX_BITS)) as u32) << RANK_BITS | rank
+}
+
+fn raise(registers: &mut [u8; REGISTERS], mark: u32) {
+    let extra_bits = MARK_INDEX_BITS - INDEX_BITS;
+    let zeros = (mark << INDEX_BITS).leading_zeros();
+    let rank = if zeros < extra_bits { zeros + 1 } else { extra_bits + mark % (1 << RANK_BITS) };
+    let register = &mut registers[(mark >> (32 - INDEX_BITS)) as usize];
+    *register = (*register).max(rank as u8);
+}
+
+impl Sketch {
+    #[inline]
+    fn add(&mut self, mark: u32) {
+        match self {
+            Self::Registers(registers) => raise(registers, mark),
+            Self::Marks(marks) => {
+                marks.push(mark);
+                if marks.len() == marks.capacity() {
+                    self.tidy();
+                }
+            }
+        }
+    }
+
+    /// Drops repeated marks, and changes to registers if too many are left.
+    fn tidy(&mut self) {
+        let Self::Marks(marks) = self else { return };
+        marks.sort_unstable();
+        marks.dedup();
+        if marks.len() > MAX_MARKS {
+            self.registers();
+        } else {
+            marks.reserve(3 * marks.len());
+        }
+    }
+
+    fn registers(&mut self) -> &mut [u8; REGISTERS] {
+        match self {
+            Self::Registers(registers) => registers,
+            Self::Marks(marks) => {
+                let mut registers = Box::new([0; REGISTERS]);
+                marks.iter().for_each(|&mark| raise(&mut registers, mark));
+                *self = Self::Registers(registers);
+                self.registers()
+            }
+        }
+    }
+
+    fn estimate(mut self) -> i64 {
+        self.tidy();
+        match self {
+            Self::Marks(marks) => marks.len() as i64,
+            Self::Registers(registers) => estimate(&registers).round() as i64,
+        }
+    }
+
+    /// The registers, or else the marks in little-endian order, which are always fewer bytes.
+    fn into_bytes(mut self) -> Vec<u8> {
+        self.tidy();
+        match self {
+            Self::Marks(marks) => marks.iter().flat_map(|mark| mark.to_le_bytes()).collect(),
+            Self::Registers(registers) => registers.to_vec(),
+        }
+    }
+}
+
+/// Ertl's estimator (arXiv:1702.01284), which needs no table of corrections. Its term for full
+/// registers is left out, since 64-bit hashes never fill one in practice.
+fn estimate(registers: &[u8; REGISTERS]) -> f64 {
+    let mut counts = [0.0; MAX_RANK + 1];
+    registers.iter().for_each(|&rank| counts[usize::from(rank).min(MAX_RANK)] += 1.0);
+    let all = REGISTERS as f64;
+    let ranked = counts[1..].iter().rev().fold(0.0, |sum, count| (sum + count) / 2.0);
+    let mut power = counts[0] / all;
+    let mut unranked = power;
+    for step in 0..32 {
+        power *= power;
+        unranked += power * 2f64.powi(step);
+    }
+    all * all / (2.0 * std::f64::consts::LN_2 * (ranked + all * unranked))
+}
+
+/// The finaliser of SplitMix64, which changes every bit of a word with every other.
+fn scramble(word: i64) -> u64 {
+    let hash = (word as u64).wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let hash = (hash ^ hash >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let hash = (hash ^ hash >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    hash ^ hash >> 31
+}
+
+impl Accumulator for Approximate {
+    fn resize(&mut self, cells: usize) {
+        self.sketches.resize(cells, Sketch::Marks(SmallVec::new()));
+    }
+
+    fn update(&mut self, rows: &Rows) -> Result<()> {
+        let mut add = |cell: usize, hash| self.sketches[cell].add(mark_of(hash));
+        match &self.shape {
+            AnyShape::Words(shape) => shape.read(&rows.columns[0], |words, nulls| {
+                for_each_value(rows.cells, words, nulls, |cell, word| add(cell, scramble(word)));
+            }),
+            AnyShape::Bytes(shape) => shape.read(&rows.columns[0], |values, nulls| {
+                for_each_value(rows.cells, values, nulls, |cell, bytes| {
+                    add(cell, XxHash64::oneshot(0, bytes))
+                });
+            }),
+        }
+    }
+
+    fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
+        let estimates = cells.iter().map(|&cell| self.sketches[cell as usize].clone().estimate());
+        Ok(Arc::new(Int64Array::from_iter_values(estimates)))
+    }
+}
+
+impl Mergeable for Approximate {
+    fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
+        let sketches = cells.iter().map(|&cell| self.sketches[cell as usize].clone().into_bytes());
+        Ok(vec![Arc::new(BinaryArray::from_iter_values(sketches))])
+    }
+
+    fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
+        for (&cell, bytes) in cells.iter().zip(states[0].as_binary::<i32>()) {
+            let (sketch, bytes) = (&mut self.sketches[cell as usize], bytes.unwrap_or_default());
+            if bytes.len() == REGISTERS {
+                sketch
+                    .registers()
+                    .iter_mut()
+                    .zip(bytes)
+                    .for_each(|(own, other)| *own = (*own).max(*other));
+            } else if let (marks, []) = bytes.as_chunks() {
+                marks.iter().for_each(|mark| sketch.add(u32::from_le_bytes(*mark)));
+            } else {
+                return Err(Error::data("an approximate count's state is damaged"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! One call of an aggregate function, with its arguments and clauses.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Schema};
+use pivotry_base::names::nearest;
+use pivotry_base::{Error, Result};
+
+use super::{AggregateFunction, Arguments, BUILT_INS, Function, State, built_in_names, gather};
+use crate::Thresholds;
+use crate::expr::Expr;
+
+/// `function([distinct] arguments [order by keys]) [filter (where condition)]`.
+#[derive(Clone)]
+pub struct Call {
+    function: Function,
+    /// The arguments; none for `count(*)`.
+    pub arguments: Vec<Expr>,
+    /// Rows with equal arguments count once.
+    pub distinct: bool,
+    /// The order in which the function sees a cell's rows; `true` is descending. Ties keep input order.
+    pub order_by: Vec<(Expr, bool)>,
+    /// The rows that the function sees. The arguments are not computed for others.
+    pub filter: Option<Expr>,
+}
+
+impl Call {
+    /// A call of a built-in function.
+    pub fn new(function: &str, arguments: impl Into<Vec<Expr>>) -> Result<Self> {
+        let Some(built_in) = BUILT_INS.iter().find(|built_in| built_in.name == function) else {
+            let help = match nearest(function, built_in_names()) {
+                Some(name) => format!("did you mean {name}?"),
+                None => format!("there are {}", built_in_names().collect::<Vec<_>>().join(", ")),
+            };
+            return Err(
+                Error::job(format!("there is no aggregate function {function}")).with_help(help)
+            );
+        };
+        Ok(Self::of(Function::BuiltIn(built_in), arguments.into()))
+    }
+
+    /// A call of a function of your own.
+    pub fn own(function: Arc<dyn AggregateFunction>, arguments: impl Into<Vec<Expr>>) -> Self {
+        Self::of(Function::Own(function), arguments.into())
+    }
+
+    fn of(function: Function, arguments: Vec<Expr>) -> Self {
+        Self { function, arguments, distinct: false, order_by: Vec::new(), filter: None }
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        match &self.function {
+            Function::BuiltIn(function) => function.name,
+            Function::Own(function) => function.name(),
+        }
+    }
+
+    /// The type of the result, or an error if the arguments do not suit the function.
+    pub fn result_type(&self) -> Result<DataType> {
+        let none = self.state(&Thresholds::default())?.finish(&[]).map_err(|fault| fault.error)?;
+        Ok(none.data_type().clone())
+    }
+
+    /// What the accumulator is given for each row: the arguments, then the `order by` keys.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Expr> {
+        self.arguments.iter().chain(self.order_by.iter().map(|(key, _)| key))
+    }
+
+    pub(crate) fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.inputs().chain(&self.filter)
+    }
+
+    pub(crate) fn rebase(&mut self, schema: &Schema) -> Result<()> {
+        let keys = self.order_by.iter_mut().map(|(key, _)| key);
+        for expr in self.arguments.iter_mut().chain(keys).chain(&mut self.filter) {
+            *expr = expr.rebase(schema)?;
+        }
+        Ok(())
+    }
+
+    /// A new state with no cells.
+    pub(crate) fn state(&self, thresholds: &Thresholds) -> Result<State> {
+        let orders_itself =
+            matches!(self.function, Function::BuiltIn(function) if function.orders_itself);
+        if self.distinct || !(self.order_by.is_empty() || orders_itself) {
+            let inner = Self::of(self.function.clone(), self.arguments.clone());
+            inner.result_type()?;
+            return gather::replaying(self, inner, thresholds);
+        }
+        match &self.function {
+            Function::Own(function) => function.state(&self.arguments),
+            Function::BuiltIn(function) => function.state(&Arguments {
+                call: &self.to_string(),
+                values: &self.arguments,
+                order_by: self.order_types(),
+                thresholds,
+            }),
+        }
+    }
+
+    pub(super) fn order_types(&self) -> Vec<(DataType, bool)> {
+        self.order_by
+            .iter()
+            .map(|(key, descending)| (key.data_type().clone(), *descending))
+            .collect()
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}({}", self.name(), if self.distinct { "distinct " } else { "" })?;
+        let arguments: Vec<_> = self.arguments.iter().map(Expr::to_string).collect();
+        f.write_str(&if arguments.is_empty() { "*".into() } else { arguments.join(", ") })?;
+        for (index, (key, descending)) in self.order_by.iter().enumerate() {
+            let lead = if index == 0 { " order by" } else { "," };
+            write!(f, "{lead} {key}{}", if *descending { " desc" } else { "" })?;
+        }
+        f.write_str(")")?;
+        self.filter.as_ref().map_or(Ok(()), |filter| write!(f, " filter (where {filter})"))
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

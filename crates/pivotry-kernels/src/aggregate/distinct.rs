@@ -1,0 +1,179 @@
+//! `count_distinct`, of any type.
+//!
+//! One hash set of all (cell, value) pairs would miss the cache for every row. Instead each row is
+//! appended to its cell's bag, and a bag drops its repeats only when it is full, within the cache.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, Int64Array};
+use arrow::buffer::{NullBuffer, ScalarBuffer};
+use hashbrown::HashSet;
+use pivotry_base::Result;
+use pivotry_base::coded::unwrapped;
+use rayon::prelude::*;
+
+use super::accumulator::for_each_value;
+use super::bags::{Bag, CELLS_PER_TASK, concat_bags, items, lists, words_by_cell};
+use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
+use crate::coder::ColumnCoder;
+use crate::shape::{Purpose, Words};
+
+/// After dropping repeats, a bag gets room for this many times what is left. With few repeats, each
+/// value is then looked at little more than once before the end.
+const GROWTH: usize = 8;
+
+/// Up to this many words are quicker to compare with each other than to hash.
+const FEW: usize = 16;
+
+/// The widest range of words that a bitmap covers: 512 KB, which stays in a core's cache.
+const BITMAP_SPAN: u64 = 1 << 22;
+
+pub(super) fn count_distinct(arguments: &Arguments) -> Result<State> {
+    let input = arguments.value_type(0);
+    let values = match Words::of(input, Purpose::Key) {
+        Some(words) => Values::Words(words),
+        None => Values::Ids(Box::new(ColumnCoder::new(input, arguments.thresholds)?)),
+    };
+    let least_full = arguments.thresholds.distinct_values;
+    State::of(Distinct { values, bags: Vec::new(), least_full, seen: Seen::default() })
+}
+
+struct Distinct {
+    values: Values,
+    bags: Vec<Bag>,
+    least_full: usize,
+    seen: Seen,
+}
+
+/// What stands for a value in a bag.
+enum Values {
+    Words(Words),
+    Ids(Box<ColumnCoder>),
+}
+
+impl Values {
+    fn words(&mut self, column: &ArrayRef) -> Result<(ScalarBuffer<i64>, Option<NullBuffer>)> {
+        match self {
+            Self::Words(shape) => shape.words(column),
+            Self::Ids(coder) => Ok((
+                coder.encode(column)?.into_iter().map(i64::from).collect(),
+                column.logical_nulls(),
+            )),
+        }
+    }
+
+    fn array(&self, words: Vec<i64>) -> Result<ArrayRef> {
+        match self {
+            Self::Words(shape) => shape.array(words, None),
+            Self::Ids(coder) => {
+                unwrapped(&coder.keys(&words.iter().map(|&id| id as u32).collect::<Vec<_>>())?)
+            }
+        }
+    }
+}
+
+/// Scratch space for finding repeats.
+#[derive(Default)]
+struct Seen {
+    bits: Vec<u64>,
+    set: HashSet<i64, ahash::RandomState>,
+}
+
+impl Seen {
+    /// Moves one of each word to the front, and says how many there are.
+    fn keep_distinct(&mut self, words: &mut [i64]) -> usize {
+        if words.len() <= FEW {
+            return keep_new(words, |kept, word| !kept.contains(&word));
+        }
+        let (least, most) =
+            words.iter().fold((i64::MAX, i64::MIN), |(a, b), &word| (a.min(word), b.max(word)));
+        if most.abs_diff(least) >= BITMAP_SPAN {
+            // Emptying a set costs its capacity, which one large bag must not charge to the small ones.
+            self.set.clear();
+            self.set.shrink_to(4 * words.len());
+            self.set.reserve(words.len());
+            return keep_new(words, |_, word| self.set.insert(word));
+        }
+        let needed = (most - least) as usize / 64 + 1;
+        self.bits.resize(needed.max(self.bits.len()), 0);
+        let bits = self.bits.as_mut_slice();
+        let distinct = keep_new(words, |_, word| {
+            let place = (word - least) as usize;
+            let before = bits[place / 64];
+            bits[place / 64] |= 1 << (place % 64);
+            before != bits[place / 64]
+        });
+        words[..distinct].iter().for_each(|word| bits[(word - least) as usize / 64] = 0);
+        distinct
+    }
+
+    #[cold]
+    fn make_room(&mut self, bag: &mut Bag, more: usize) {
+        let distinct = self.keep_distinct(bag);
+        bag.truncate(distinct);
+        bag.reserve_exact(more.max((GROWTH - 1) * distinct));
+    }
+}
+
+#[inline(always)]
+fn keep_new(words: &mut [i64], mut is_new: impl FnMut(&[i64], i64) -> bool) -> usize {
+    let mut kept = 0;
+    for index in 0..words.len() {
+        let word = words[index];
+        let is_new = is_new(&words[..kept], word);
+        words[kept] = word;
+        kept += usize::from(is_new);
+    }
+    kept
+}
+
+impl Accumulator for Distinct {
+    fn resize(&mut self, cells: usize) {
+        self.bags.resize_with(cells, Bag::new);
+    }
+
+    fn update(&mut self, rows: &Rows) -> Result<()> {
+        let (words, nulls) = self.values.words(&rows.columns[0])?;
+        let Self { bags, least_full, seen, .. } = self;
+        for_each_value(rows.cells, &words, nulls.as_ref(), |cell, word| {
+            let bag = &mut bags[cell];
+            if bag.len() == bag.capacity() && bag.len() >= *least_full {
+                seen.make_room(bag, 1);
+            }
+            bag.push(word);
+        });
+        Ok(())
+    }
+
+    fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
+        let cells = cells.par_iter().with_min_len(CELLS_PER_TASK);
+        let counts = cells.map_init(<(Seen, Vec<i64>)>::default, |(seen, scratch), &cell| {
+            self.bags[cell as usize].as_slice().clone_into(scratch);
+            seen.keep_distinct(scratch) as i64
+        });
+        Ok(Arc::new(Int64Array::from(counts.collect::<Vec<_>>())))
+    }
+}
+
+impl Mergeable for Distinct {
+    /// A list of each cell's values, in which some may repeat.
+    fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
+        let (offsets, words) = concat_bags(&self.bags, cells)?;
+        Ok(vec![lists(offsets, self.values.array(words)?, None)?])
+    }
+
+    fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
+        let (words, _) = self.values.words(&items(&states[0]))?;
+        for (cell, words) in words_by_cell(cells, &states[0], &words) {
+            let bag = &mut self.bags[cell];
+            // Merging two threads' bags is not worth a search for repeats; merging a hundred is.
+            if bag.len() + words.len() > bag.capacity()
+                && bag.len() >= self.least_full.max(2 * words.len())
+            {
+                self.seen.make_room(bag, words.len());
+            }
+            bag.extend_from_slice(words);
+        }
+        Ok(())
+    }
+}

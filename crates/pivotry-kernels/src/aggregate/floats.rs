@@ -1,0 +1,254 @@
+//! The aggregates whose state is a few floats: each supplies a start, a merge and a result, and
+//! [`Folded`] owns the loops.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, StructArray};
+use arrow::buffer::{NullBuffer, ScalarBuffer};
+use arrow::datatypes::{DataType, Field, Float64Type};
+use pivotry_base::coded::{plain, unwrapped};
+use pivotry_base::{Error, Result};
+
+use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
+use crate::shape::{float_array, for_each_valid};
+
+/// An aggregate of `INPUTS` numbers with a state of `N` floats. Rows where any input is null are skipped.
+trait Fold<const INPUTS: usize, const N: usize>: Send + Sync + 'static {
+    const EMPTY: [f64; N] = [0.0; N];
+
+    /// The state of a cell with this one row.
+    fn of(row: [f64; INPUTS]) -> [f64; N];
+
+    fn merge(state: [f64; N], other: [f64; N]) -> [f64; N] {
+        std::array::from_fn(|part| state[part] + other[part])
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; N]> + Clone) -> ArrayRef;
+}
+
+pub(super) fn sum() -> Result<State> {
+    folded::<Sum, 1, 1>(None)
+}
+
+struct Sum;
+
+impl Fold<1, 1> for Sum {
+    /// A sum is `-0.0` only if all its terms are, and no term is. So it needs no flag to say "empty".
+    const EMPTY: [f64; 1] = [-0.0];
+
+    fn of([x]: [f64; 1]) -> [f64; 1] {
+        [x + 0.0]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 1]>) -> ArrayRef {
+        float_array(states.map(|[sum]| (sum.to_bits() != (-0.0f64).to_bits()).then_some(sum)))
+    }
+}
+
+pub(super) fn avg() -> Result<State> {
+    folded::<Mean, 1, 2>(None)
+}
+
+pub(super) fn weighted_avg(arguments: &Arguments) -> Result<State> {
+    need_numbers(arguments)?;
+    folded::<Mean, 2, 2>(None)
+}
+
+struct Mean;
+
+impl Fold<1, 2> for Mean {
+    fn of([x]: [f64; 1]) -> [f64; 2] {
+        [x, 1.0]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 2]>) -> ArrayRef {
+        float_array(states.map(|[sum, weight]| (weight != 0.0).then_some(sum / weight)))
+    }
+}
+
+impl Fold<2, 2> for Mean {
+    fn of([x, weight]: [f64; 2]) -> [f64; 2] {
+        [x * weight, weight]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 2]> + Clone) -> ArrayRef {
+        <Self as Fold<1, 2>>::results(states)
+    }
+}
+
+pub(super) fn variance(arguments: &Arguments) -> Result<State> {
+    need_numbers(arguments)?;
+    folded::<Deviation<false>, 1, 3>(None)
+}
+
+pub(super) fn stddev(arguments: &Arguments) -> Result<State> {
+    need_numbers(arguments)?;
+    folded::<Deviation<true>, 1, 3>(None)
+}
+
+/// Count, mean and squared distance from the mean. Unlike a sum of squares, this keeps its digits
+/// when the values are large and close together.
+struct Deviation<const ROOT: bool>;
+
+impl<const ROOT: bool> Fold<1, 3> for Deviation<ROOT> {
+    fn of([x]: [f64; 1]) -> [f64; 3] {
+        [1.0, x, 0.0]
+    }
+
+    fn merge([n, mean, squares]: [f64; 3], [m, other_mean, other_squares]: [f64; 3]) -> [f64; 3] {
+        let (share, gap) = (m / (n + m).max(1.0), other_mean - mean);
+        [n + m, mean + gap * share, squares + other_squares + n * share * gap * gap]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 3]>) -> ArrayRef {
+        let variances = states.map(|[n, _, squares]| (n > 1.0).then_some(squares / (n - 1.0)));
+        float_array(variances.map(|variance| if ROOT { variance.map(f64::sqrt) } else { variance }))
+    }
+}
+
+pub(super) fn corr(arguments: &Arguments) -> Result<State> {
+    need_numbers(arguments)?;
+    folded::<Correlation, 2, 6>(None)
+}
+
+/// A [`Deviation`] for each input, and the sum of the products of their distances from the means.
+struct Correlation;
+
+impl Fold<2, 6> for Correlation {
+    fn of([x, y]: [f64; 2]) -> [f64; 6] {
+        [1.0, x, 0.0, y, 0.0, 0.0]
+    }
+
+    fn merge([n, x, xx, y, yy, xy]: [f64; 6], [m, u, uu, v, vv, uv]: [f64; 6]) -> [f64; 6] {
+        let products = xy + uv + n * m / (n + m).max(1.0) * (u - x) * (v - y);
+        let [count, x, xx] = Deviation::<false>::merge([n, x, xx], [m, u, uu]);
+        let [_, y, yy] = Deviation::<false>::merge([n, y, yy], [m, v, vv]);
+        [count, x, xx, y, yy, products]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 6]>) -> ArrayRef {
+        float_array(states.map(|[_, _, xx, _, yy, xy]| {
+            (xx != 0.0 && yy != 0.0).then(|| (xy / (xx.sqrt() * yy.sqrt())).clamp(-1.0, 1.0))
+        }))
+    }
+}
+
+pub(super) fn geo_centroid(arguments: &Arguments) -> Result<State> {
+    if arguments.values.len() == 2 {
+        need_numbers(arguments)?;
+        return folded::<Centroid, 2, 3>(None);
+    }
+    let is_point = |fields: &arrow::datatypes::Fields| {
+        COORDINATES
+            .iter()
+            .all(|name| fields.find(name).is_some_and(|(_, field)| field.data_type().is_numeric()))
+    };
+    match arguments.value_type(0) {
+        DataType::Struct(fields) if is_point(fields) => folded::<Centroid, 2, 3>(Some(COORDINATES)),
+        _ => Err(Error::schema(format!(
+            "{} needs a struct with the numbers lat and lon",
+            arguments.call
+        ))
+        .with_help("for two columns, write geo_centroid(lat, lon)")),
+    }
+}
+
+const COORDINATES: [&str; 2] = ["lat", "lon"];
+
+/// The plain means of latitude and longitude.
+struct Centroid;
+
+impl Fold<2, 3> for Centroid {
+    fn of([lat, lon]: [f64; 2]) -> [f64; 3] {
+        [lat, lon, 1.0]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 3]> + Clone) -> ArrayRef {
+        let means = [0, 1].map(|axis| {
+            <Mean as Fold<1, 2>>::results(states.clone().map(|state| [state[axis], state[2]]))
+        });
+        let fields = COORDINATES.map(|name| Field::new(name, DataType::Float64, true));
+        let nulls = means[0].nulls().cloned();
+        Arc::new(StructArray::new(fields.into_iter().collect(), means.into(), nulls))
+    }
+}
+
+fn need_numbers(arguments: &Arguments) -> Result<()> {
+    (0..arguments.values.len()).try_for_each(|argument| arguments.need_number(argument))
+}
+
+fn folded<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize>(
+    members: Option<[&'static str; INPUTS]>,
+) -> Result<State> {
+    State::of(Folded::<F, INPUTS, N> { states: Vec::new(), members, fold: PhantomData })
+}
+
+struct Folded<F, const INPUTS: usize, const N: usize> {
+    states: Vec<[f64; N]>,
+    /// The inputs are these members of one struct, rather than arguments of their own.
+    members: Option<[&'static str; INPUTS]>,
+    fold: PhantomData<F>,
+}
+
+impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Folded<F, INPUTS, N> {
+    /// Merges into each row's cell the state that `state` makes of its `K` floats.
+    fn add<const K: usize>(
+        &mut self,
+        cells: &[u32],
+        columns: &[ArrayRef],
+        state: impl Fn([f64; K]) -> [f64; N],
+    ) -> Result<()> {
+        let (floats, nulls) = floats(columns)?;
+        let floats: [&[f64]; K] = std::array::from_fn(|column| &floats[column][..cells.len()]);
+        let states = self.states.as_mut_slice();
+        for_each_valid(cells.len(), nulls.as_ref(), |row| {
+            let cell = &mut states[cells[row] as usize];
+            *cell = F::merge(*cell, state(floats.map(|column| column[row])));
+        });
+        Ok(())
+    }
+}
+
+/// Numbers of any type as floats, and the rows where all of them are valid.
+pub(super) fn floats(columns: &[ArrayRef]) -> Result<(Vec<ScalarBuffer<f64>>, Option<NullBuffer>)> {
+    let (mut floats, mut nulls) = (Vec::new(), None);
+    for column in columns {
+        let column = plain(&unwrapped(column)?, &DataType::Float64)?;
+        nulls = NullBuffer::union(nulls.as_ref(), column.nulls());
+        floats.push(column.as_primitive::<Float64Type>().values().clone());
+    }
+    Ok((floats, nulls))
+}
+
+impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Accumulator for Folded<F, INPUTS, N> {
+    fn resize(&mut self, cells: usize) {
+        self.states.resize(cells, F::EMPTY);
+    }
+
+    fn update(&mut self, rows: &Rows) -> Result<()> {
+        let Some(members) = self.members else { return self.add(rows.cells, rows.columns, F::of) };
+        let point = unwrapped(&rows.columns[0])?;
+        let (fields, columns) = point.as_struct().flatten();
+        let members =
+            members.iter().filter_map(|name| Some(Arc::clone(&columns[fields.find(name)?.0])));
+        self.add(rows.cells, &members.collect::<Vec<_>>(), F::of)
+    }
+
+    fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
+        Ok(F::results(cells.iter().map(|&cell| self.states[cell as usize])))
+    }
+}
+
+impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Mergeable for Folded<F, INPUTS, N> {
+    fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
+        let part = |part| cells.iter().map(move |&cell| self.states[cell as usize][part]);
+        Ok((0..N)
+            .map(|index| Arc::new(Float64Array::from_iter_values(part(index))) as ArrayRef)
+            .collect())
+    }
+
+    fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
+        self.add(cells, states, |state| state)
+    }
+}

@@ -1,0 +1,83 @@
+//! `only`: the single value of a cell.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BooleanArray};
+use arrow::buffer::BooleanBuffer;
+use pivotry_base::{Error, ErrorKind, Result};
+
+use super::accumulator::for_each_value;
+use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
+use crate::shape::{AnyShape, Purpose, Shape};
+
+pub(super) fn only(arguments: &Arguments) -> Result<State> {
+    match AnyShape::of(arguments.value_type(0), Purpose::Value)? {
+        AnyShape::Words(shape) => State::of(Only { shape, values: Vec::new(), counts: Vec::new() }),
+        AnyShape::Bytes(shape) => State::of(Only { shape, values: Vec::new(), counts: Vec::new() }),
+    }
+}
+
+/// A second value is reported with the results, not when it arrives: by then all threads' states are
+/// merged, and the error names the same cell whatever their number.
+struct Only<S: Shape> {
+    shape: S,
+    values: Vec<S::Owned>,
+    counts: Vec<u8>,
+}
+
+impl<S: Shape> Only<S> {
+    fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()> {
+        let (kept, counts) = (self.values.as_mut_slice(), self.counts.as_mut_slice());
+        self.shape.read(column, |values, nulls| {
+            for_each_value(cells, values, nulls, |cell, value| {
+                S::assign_if(true, &mut kept[cell], value);
+                counts[cell] = counts[cell].saturating_add(1);
+            });
+        })
+    }
+
+    fn values(&self, cells: &[u32]) -> Result<ArrayRef> {
+        let value = |cell: usize| (self.counts[cell] > 0).then(|| S::borrow(&self.values[cell]));
+        self.shape.write(cells.iter().map(|&cell| value(cell as usize)))
+    }
+
+    fn has_several(&self, cell: u32) -> bool {
+        self.counts[cell as usize] > 1
+    }
+}
+
+impl<S: Shape> Accumulator for Only<S> {
+    fn resize(&mut self, cells: usize) {
+        self.values.resize(cells, Default::default());
+        self.counts.resize(cells, 0);
+    }
+
+    fn update(&mut self, rows: &Rows) -> Result<()> {
+        self.add(rows.cells, &rows.columns[0])
+    }
+
+    fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
+        match cells.iter().position(|&cell| self.has_several(cell)) {
+            None => Ok(self.values(cells)?),
+            index => Err(Fault {
+                index,
+                error: Error::new(ErrorKind::SecondValue, "found a second row"),
+            }),
+        }
+    }
+}
+
+impl<S: Shape> Mergeable for Only<S> {
+    fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
+        let several =
+            BooleanBuffer::collect_bool(cells.len(), |index| self.has_several(cells[index]));
+        Ok(vec![self.values(cells)?, Arc::new(BooleanArray::new(several, None))])
+    }
+
+    fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
+        self.add(cells, &states[0])?;
+        let several = states[1].as_boolean().values().set_indices();
+        several.for_each(|index| self.counts[cells[index] as usize] = 2);
+        Ok(())
+    }
+}

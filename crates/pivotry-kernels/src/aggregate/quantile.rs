@@ -1,0 +1,117 @@
+//! `median` and `quantile`: exact, with linear interpolation.
+
+use arrow::array::{Array, ArrayRef};
+use arrow::buffer::{NullBuffer, ScalarBuffer};
+use arrow::datatypes::DataType;
+use pivotry_base::coded::{plain, unwrapped};
+use pivotry_base::{Error, Result};
+use rayon::prelude::*;
+
+use super::accumulator::for_each_value;
+use super::bags::{Bag, CELLS_PER_TASK, concat_bags, items, lists, words_by_cell};
+use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State, floats, is_time};
+use crate::shape::{Purpose, Shape, Words, float_array, float_of_word};
+
+pub(super) fn median(arguments: &Arguments) -> Result<State> {
+    at(0.5, arguments)
+}
+
+pub(super) fn quantile(arguments: &Arguments) -> Result<State> {
+    let literal = arguments.values[1].as_literal();
+    let literal = literal.filter(|value| value.data_type().is_numeric() && value.is_valid(0));
+    let q = literal.map(|value| floats::floats(std::slice::from_ref(value))).transpose()?;
+    match q.map(|(floats, _)| floats[0][0]) {
+        Some(q) if (0.0..=1.0).contains(&q) => at(q, arguments),
+        _ => Err(Error::job(format!(
+            "{} needs a constant from 0 to 1 as its second argument",
+            arguments.call
+        ))
+        .with_help("the 90th percentile is quantile(x, 0.9)")),
+    }
+}
+
+fn at(q: f64, arguments: &Arguments) -> Result<State> {
+    let input = arguments.value_type(0);
+    let time = Words::of(input, Purpose::Value).filter(|_| is_time(input));
+    if time.is_none() {
+        arguments.need_number(0)?;
+    }
+    State::of(Quantile { q, time, bags: Vec::new() })
+}
+
+struct Quantile {
+    q: f64,
+    /// Times stay times, rounded down to their unit. Numbers become floats.
+    time: Option<Words>,
+    bags: Vec<Bag>,
+}
+
+impl Quantile {
+    fn words(&self, column: &ArrayRef) -> Result<(ScalarBuffer<i64>, Option<NullBuffer>)> {
+        match &self.time {
+            Some(time) => time.words(column),
+            None => Words::FLOAT.words(&plain(&unwrapped(column)?, &DataType::Float64)?),
+        }
+    }
+}
+
+/// The two words between which a quantile lies, and how far it is from the first to the second.
+fn bracket(words: &mut [i64], q: f64) -> Option<(i64, i64, f64)> {
+    let place = q * words.len().checked_sub(1)? as f64;
+    let (_, &mut below, rest) = words.select_nth_unstable(place as usize);
+    let above = if place.fract() == 0.0 { below } else { *rest.iter().min()? };
+    Some((below, above, place.fract()))
+}
+
+fn between_floats((below, above, share): (i64, i64, f64)) -> f64 {
+    let (below, above) = (float_of_word(below), float_of_word(above));
+    match above - below {
+        _ if below == above => below,
+        gap if gap.is_finite() => below + gap * share,
+        _ => below * (1.0 - share) + above * share,
+    }
+}
+
+fn between_times((below, above, share): (i64, i64, f64)) -> i64 {
+    below.saturating_add_unsigned((above.abs_diff(below) as f64 * share) as u64).min(above)
+}
+
+impl Accumulator for Quantile {
+    fn resize(&mut self, cells: usize) {
+        self.bags.resize_with(cells, Bag::new);
+    }
+
+    fn update(&mut self, rows: &Rows) -> Result<()> {
+        let (words, nulls) = self.words(&rows.columns[0])?;
+        for_each_value(rows.cells, &words, nulls.as_ref(), |cell, word| self.bags[cell].push(word));
+        Ok(())
+    }
+
+    fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
+        let cells = cells.par_iter().with_min_len(CELLS_PER_TASK);
+        let brackets = cells.map_init(Vec::new, |scratch, &cell| {
+            self.bags[cell as usize].as_slice().clone_into(scratch);
+            bracket(scratch, self.q)
+        });
+        let brackets = brackets.collect::<Vec<_>>().into_iter();
+        Ok(match &self.time {
+            Some(time) => time.write(brackets.map(|bracket| bracket.map(between_times)))?,
+            None => float_array(brackets.map(|bracket| bracket.map(between_floats))),
+        })
+    }
+}
+
+impl Mergeable for Quantile {
+    fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
+        let (offsets, words) = concat_bags(&self.bags, cells)?;
+        let values = self.time.as_ref().unwrap_or(&Words::FLOAT).array(words, None)?;
+        Ok(vec![lists(offsets, values, None)?])
+    }
+
+    fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
+        let (words, _) = self.words(&items(&states[0]))?;
+        words_by_cell(cells, &states[0], &words)
+            .for_each(|(cell, words)| self.bags[cell].extend_from_slice(words));
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! Ids for the values of one column, of any type, coded or not.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, DictionaryArray, Int32Array};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::DataType;
+use pivotry_base::Result;
+
+use super::NO_ID;
+use super::bytes::ByteCoder;
+use super::words::WordCoder;
+use crate::Thresholds;
+use crate::shape::{AnyShape, Bytes, Purpose, Shape, Words, codes_of};
+
+/// A dictionary with more than this many entries for each row is not worth a table of their ids.
+const ENTRIES_PER_ROW: usize = 16;
+
+pub(crate) struct ColumnCoder {
+    values: Values,
+    null_id: Option<u32>,
+    /// The latest dictionary, and the id of each entry that a row has used.
+    dictionary: Option<(ArrayRef, Vec<u32>)>,
+}
+
+enum Values {
+    Words(Words, WordCoder),
+    Bytes(Bytes, ByteCoder),
+}
+
+impl ColumnCoder {
+    pub(crate) fn new(logical: &DataType, thresholds: &Thresholds) -> Result<Self> {
+        let values = match AnyShape::of(logical, Purpose::Key)? {
+            AnyShape::Words(shape) => Values::Words(shape, WordCoder::new(thresholds)),
+            AnyShape::Bytes(shape) => Values::Bytes(shape, ByteCoder::new()),
+        };
+        Ok(Self { values, null_id: None, dictionary: None })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        match &self.values {
+            Values::Words(_, coder) => coder.len(),
+            Values::Bytes(_, coder) => coder.len(),
+        }
+    }
+
+    pub(crate) fn encode(&mut self, column: &ArrayRef) -> Result<Vec<u32>> {
+        match codes_of(column)? {
+            Some((codes, entries))
+                if self.knows(entries) || entries.len() <= ENTRIES_PER_ROW * codes.len() =>
+            {
+                let ids = on_valid(codes.values(), codes.nulls(), |codes| {
+                    self.encode_codes(codes, entries)
+                })?;
+                Ok(self.with_null_id(ids, codes.nulls()))
+            }
+            _ => self.encode_values(column),
+        }
+    }
+
+    /// The values that these ids stand for. Where they repeat much, the result is coded.
+    pub(crate) fn keys(&self, ids: &[u32]) -> Result<ArrayRef> {
+        let values = |ids: &[u32]| {
+            let ids = ids.iter().map(|&id| (Some(id) != self.null_id).then_some(id));
+            match &self.values {
+                Values::Words(shape, coder) => {
+                    shape.write(ids.map(|id| id.map(|id| coder.word(id))))
+                }
+                Values::Bytes(shape, coder) => {
+                    shape.write(ids.map(|id| id.map(|id| coder.key(id))))
+                }
+            }
+        };
+        if matches!(self.values, Values::Words(..)) || 2 * self.len() >= ids.len() {
+            return values(ids);
+        }
+        let entries = values(&(0..self.len() as u32).collect::<Vec<_>>())?;
+        let codes = Int32Array::from_iter_values(ids.iter().map(|&id| id as i32));
+        Ok(Arc::new(DictionaryArray::try_new(codes, entries)?))
+    }
+
+    fn knows(&self, entries: &ArrayRef) -> bool {
+        self.dictionary.as_ref().is_some_and(|(known, _)| {
+            Arc::ptr_eq(known, entries) || known.to_data().ptr_eq(&entries.to_data())
+        })
+    }
+
+    /// Codes an entry when a row first uses it, since unused entries must not become keys.
+    fn encode_codes(&mut self, codes: &[i32], entries: &ArrayRef) -> Result<Vec<u32>> {
+        let is_known = self.knows(entries);
+        let mut table = match self.dictionary.take() {
+            Some((_, table)) if is_known => table,
+            _ => vec![NO_ID; entries.len()],
+        };
+        let look_up = |table: &[u32]| codes.iter().map(|&code| table[code as usize]).collect();
+        let mut ids: Vec<u32> = look_up(&table);
+        if ids.contains(&NO_ID) {
+            // Each code is written, and kept only if it is new: a branch here would be unpredictable.
+            let (mut new, mut count) = (vec![0; codes.len() + 1], 0);
+            for &code in codes {
+                let entry = &mut table[code as usize];
+                new[count] = code;
+                count += usize::from(*entry == NO_ID);
+                *entry = (*entry).min(NO_ID - 1);
+            }
+            new.truncate(count);
+            let picked =
+                DictionaryArray::try_new(Int32Array::from(new.clone()), Arc::clone(entries))?;
+            for (code, id) in
+                new.into_iter().zip(self.encode_values(&(Arc::new(picked) as ArrayRef))?)
+            {
+                table[code as usize] = id;
+            }
+            ids = look_up(&table);
+        }
+        self.dictionary = Some((Arc::clone(entries), table));
+        Ok(ids)
+    }
+
+    fn encode_values(&mut self, column: &ArrayRef) -> Result<Vec<u32>> {
+        let (ids, nulls) = match &mut self.values {
+            Values::Words(shape, coder) => shape.read(column, |words, nulls| {
+                (on_valid(words, nulls, |words| coder.encode(words)), nulls.cloned())
+            }),
+            Values::Bytes(shape, coder) => shape.read(column, |keys, nulls| {
+                (on_valid(keys, nulls, |keys| coder.encode(keys)), nulls.cloned())
+            }),
+        }?;
+        Ok(self.with_null_id(ids, nulls.as_ref()))
+    }
+
+    /// Spreads the ids of the valid rows over all rows.
+    fn with_null_id(&mut self, valid_ids: Vec<u32>, nulls: Option<&NullBuffer>) -> Vec<u32> {
+        let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else { return valid_ids };
+        let null_id = *self.null_id.get_or_insert_with(|| match &mut self.values {
+            Values::Words(_, coder) => coder.reserve_id(),
+            Values::Bytes(_, coder) => coder.reserve_id(),
+        });
+        let mut ids = vec![null_id; nulls.len()];
+        nulls.valid_indices().zip(valid_ids).for_each(|(row, id)| ids[row] = id);
+        ids
+    }
+}
+
+/// Calls `encode` with the values of the valid rows.
+fn on_valid<T: Copy, R>(
+    values: &[T],
+    nulls: Option<&NullBuffer>,
+    encode: impl FnOnce(&[T]) -> R,
+) -> R {
+    match nulls.filter(|nulls| nulls.null_count() > 0) {
+        None => encode(values),
+        Some(nulls) => encode(&nulls.valid_indices().map(|row| values[row]).collect::<Vec<_>>()),
+    }
+}

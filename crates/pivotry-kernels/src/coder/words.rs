@@ -1,0 +1,131 @@
+//! Ids for 64-bit words: by direct indexing while their range is narrow, and else by hashing.
+
+use super::NO_ID;
+use super::slots::Slots;
+use crate::Thresholds;
+
+/// Words sampled from a batch to tell whether it comes in runs.
+const RUN_SAMPLE: usize = 64;
+
+pub(super) struct WordCoder {
+    /// The word of each id.
+    words: Vec<i64>,
+    /// An id that stands for no word.
+    reserved: Option<u32>,
+    index: Index,
+    range_slack: usize,
+}
+
+enum Index {
+    /// `ids[word - least]`.
+    Range { least: i64, ids: Vec<u32> },
+    /// A range that was too wide for a few keys may suit many, so it is looked at again each time
+    /// their number has doubled.
+    Hash { slots: Slots<i64>, review_at: usize },
+}
+
+impl WordCoder {
+    pub(super) fn new(thresholds: &Thresholds) -> Self {
+        let index = Index::Range { least: 0, ids: Vec::new() };
+        Self { words: Vec::new(), reserved: None, index, range_slack: thresholds.range_slack }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.words.len()
+    }
+
+    pub(super) fn word(&self, id: u32) -> i64 {
+        self.words[id as usize]
+    }
+
+    /// Sets an id aside, for null. There can be only one.
+    pub(super) fn reserve_id(&mut self) -> u32 {
+        self.words.push(0);
+        *self.reserved.insert(self.words.len() as u32 - 1)
+    }
+
+    pub(super) fn encode(&mut self, batch: &[i64]) -> Vec<u32> {
+        if matches!(self.index, Index::Hash { review_at, .. } if self.len() >= review_at) {
+            self.choose_index(batch);
+        }
+        loop {
+            let ids = match &mut self.index {
+                Index::Range { least, ids } => look_up(ids, *least, &mut self.words, batch),
+                Index::Hash { slots, .. } => Some(hash(slots, &mut self.words, batch)),
+            };
+            match ids {
+                Some(ids) => return ids,
+                None => self.choose_index(batch),
+            }
+        }
+    }
+
+    /// Changes every word, each to a different one. Ids stay as they are.
+    pub(super) fn rewrite(&mut self, change: impl Fn(i64) -> i64) {
+        self.words.iter_mut().for_each(|word| *word = change(*word));
+        self.index = Index::Range { least: 0, ids: Vec::new() };
+    }
+
+    /// Builds the index that suits the known words and those of the coming batch.
+    #[cold]
+    fn choose_index(&mut self, batch: &[i64]) {
+        let reserved = self.reserved;
+        let known = self.words.iter().copied().zip(0..).filter(|&(_, id)| Some(id) != reserved);
+        let all = known.clone().map(|(word, _)| word).chain(batch.iter().copied());
+        let (least, most) =
+            all.fold((i64::MAX, i64::MIN), |(a, b), word| (a.min(word), b.max(word)));
+        let span = most.abs_diff(least);
+        let review_at = 2 * self.len() + 1;
+        if span < (self.range_slack * (self.len() + batch.len())) as u64 {
+            // Room on both sides, so that steadily rising or falling keys rebuild it only rarely.
+            let margin = span as usize / 4;
+            let least = least.wrapping_sub(margin as i64);
+            let mut ids = vec![NO_ID; span as usize + 1 + 2 * margin];
+            known.for_each(|(word, id)| ids[word.wrapping_sub(least) as usize] = id);
+            self.index = Index::Range { least, ids };
+        } else if let Index::Hash { review_at: next, .. } = &mut self.index {
+            *next = review_at;
+        } else {
+            let mut slots = Slots::with_capacity(self.len());
+            known.for_each(|(word, id)| slots.insert(word, id));
+            self.index = Index::Hash { slots, review_at };
+        }
+    }
+}
+
+/// Gives up at the first word outside the table.
+fn look_up(table: &mut [u32], least: i64, words: &mut Vec<i64>, batch: &[i64]) -> Option<Vec<u32>> {
+    let mut ids = vec![0; batch.len()];
+    for (id, &word) in ids.iter_mut().zip(batch) {
+        let entry = table.get_mut(usize::try_from(word.wrapping_sub(least) as u64).ok()?)?;
+        if *entry == NO_ID {
+            *entry = words.len() as u32;
+            words.push(word);
+        }
+        *id = *entry;
+    }
+    Some(ids)
+}
+
+/// Sorted or clustered keys are hashed once for each run.
+fn hash(slots: &mut Slots<i64>, words: &mut Vec<i64>, batch: &[i64]) -> Vec<u32> {
+    let mut encode = |batch: &[i64]| {
+        slots.encode(batch, |row, found| {
+            found.or_else(|| {
+                words.push(batch[row]);
+                Some(words.len() as u32 - 1)
+            })
+        })
+    };
+    let repeats = batch.windows(2).take(RUN_SAMPLE).filter(|pair| pair[0] == pair[1]).count();
+    if repeats < RUN_SAMPLE / 2 {
+        return encode(batch);
+    }
+    let (heads, lengths): (Vec<i64>, Vec<usize>) =
+        batch.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).unzip();
+    let mut ids = Vec::with_capacity(batch.len());
+    for (id, length) in encode(&heads).into_iter().zip(lengths) {
+        ids.resize(ids.len() + length, id);
+    }
+    ids
+}

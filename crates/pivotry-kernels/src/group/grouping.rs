@@ -1,0 +1,132 @@
+//! A grouping at work: takes batches from many threads, and gives the result.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use pivotry_base::Result;
+use rayon::prelude::*;
+
+use super::columns::{Columns, DictionaryOrders};
+use super::merge::{Share, separate};
+use super::setup::Setup;
+use super::table::Table;
+use super::{Across, GroupBy, Grouped, Routed, state};
+use crate::Thresholds;
+use crate::aggregate::{Position, Positions};
+use crate::coder::KeyHasher;
+use crate::fields::evaluate;
+
+/// Partitions for each thread: enough to even out their sizes, and few enough that each one's share of
+/// a batch is worth a call.
+const PARTITIONS_PER_THREAD: usize = 4;
+const MAX_PARTITIONS: usize = 64;
+
+/// A [`GroupBy`] at work. It is sized for the `rayon` pool that it is made on, and runs on that pool.
+///
+/// [`absorb`](Self::absorb) every batch, [`deliver`](Self::deliver) what that returns, then
+/// [`finish`](Self::finish).
+pub struct Grouping {
+    setup: Arc<Setup>,
+    hasher: KeyHasher,
+    /// One for each thread of the pool.
+    locals: Vec<Mutex<Table>>,
+    partitions: Vec<Mutex<Table>>,
+    is_routing: AtomicBool,
+    dictionary_orders: DictionaryOrders,
+}
+
+impl Grouping {
+    /// Starts a grouping of rows with this logical schema.
+    pub fn new(spec: &GroupBy, input: &Schema, thresholds: &Thresholds) -> Result<Self> {
+        let setup = Arc::new(Setup::new(spec, input, thresholds)?);
+        let threads = rayon::current_num_threads();
+        let partitions = if spec.by.is_empty() {
+            1
+        } else {
+            MAX_PARTITIONS.min(PARTITIONS_PER_THREAD * threads)
+        };
+        let tables =
+            |count| (0..count).map(|_| Table::new(&setup).map(Mutex::new)).collect::<Result<_>>();
+        Ok(Self {
+            hasher: KeyHasher::new(spec.by.iter().map(|key| key.expr.data_type()))?,
+            locals: tables(threads)?,
+            partitions: tables(partitions)?,
+            is_routing: AtomicBool::new(!setup.is_mergeable()?),
+            dictionary_orders: DictionaryOrders::new(setup.on()),
+            setup,
+        })
+    }
+
+    /// Takes a batch, whose columns may be coded and whose first row is at `position`. Any number of
+    /// threads may call this at once, with batches in any order. Rows that come back still have to be
+    /// [delivered](Self::deliver).
+    pub fn absorb(&self, batch: &RecordBatch, position: Position) -> Result<Option<Routed>> {
+        if batch.num_rows() == 0 {
+            return Ok(None);
+        }
+        let batch = self.setup.project(batch)?;
+        self.dictionary_orders.note(&batch, position)?;
+        if self.is_routing.load(Ordering::Relaxed) {
+            let hashes =
+                self.hasher.hash(&evaluate(&self.setup.spec.by, &batch)?, batch.num_rows())?;
+            return Routed::new(&batch, position, &hashes, self.partitions.len()).map(Some);
+        }
+        let scatter = self.local().update(&batch, Positions::From(position.0))?;
+        if scatter > self.setup.thresholds.local_cells {
+            self.is_routing.store(true, Ordering::Relaxed);
+        }
+        Ok(None)
+    }
+
+    /// How many routed rows are worth gathering for one call of [`deliver`](Self::deliver).
+    pub fn round_rows(&self) -> usize {
+        self.setup.thresholds.round_rows * self.locals.len()
+    }
+
+    /// Hands routed rows to their partitions, in parallel. Over all calls they must come in input
+    /// order. Other threads may go on absorbing meanwhile.
+    pub fn deliver(&self, routed: &[Routed]) -> Result<()> {
+        self.partitions.par_iter().enumerate().try_for_each(|(partition, table)| {
+            let mut table = lock(table);
+            routed.iter().try_for_each(|routed| routed.deliver(partition, &mut table))
+        })
+    }
+
+    /// Adds a batch of states that another grouping of the same [`GroupBy`] [exported](Grouped::export).
+    /// Positions must be comparable between the two. Like `absorb`, this may run on any thread.
+    pub fn import(&self, states: &RecordBatch) -> Result<()> {
+        state::import(&mut self.local(), states)
+    }
+
+    /// Merges what the threads have seen, and leaves this grouping empty.
+    pub fn finish(&self) -> Result<Grouped> {
+        let take = |tables: &[Mutex<Table>]| {
+            let taken = tables
+                .iter()
+                .map(|table| Ok(std::mem::replace(&mut *lock(table), Table::new(&self.setup)?)));
+            taken.collect::<Result<Vec<_>>>()
+        };
+        let (locals, partitions) = (take(&self.locals)?, take(&self.partitions)?);
+        let other_rows = locals.iter().chain(&partitions).map(|table| table.other_rows).sum();
+        let mut shares = separate(locals, partitions, &self.hasher)?;
+        let spec = &self.setup.spec;
+        if shares.is_empty() && spec.by.is_empty() && !matches!(spec.across, Across::Rows(_)) {
+            let mut table = Table::new(&self.setup)?;
+            table.open_only_row()?;
+            shares.push(Share { table, rows: vec![0] });
+        }
+        let columns = Columns::new(&self.setup, &shares, &self.dictionary_orders)?;
+        Grouped::new(Arc::clone(&self.setup), shares, columns, other_rows)
+    }
+
+    fn local(&self) -> MutexGuard<'_, Table> {
+        lock(&self.locals[rayon::current_thread_index().unwrap_or(0) % self.locals.len()])
+    }
+}
+
+/// A panic fails the whole run, so a poisoned table is never read for a result.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

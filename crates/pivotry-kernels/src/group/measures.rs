@@ -1,0 +1,185 @@
+//! Drives the accumulators of a list of measures: rows in, and one array for each measure out.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, Scalar};
+use arrow::compute::filter_record_batch;
+use arrow::compute::kernels::zip::zip;
+use arrow::datatypes::{DataType, Field, SchemaRef};
+use pivotry_base::coded::{coded_batch, plain};
+use pivotry_base::convert::exact;
+use pivotry_base::{Error, Result};
+
+use super::Measure;
+use crate::Thresholds;
+use crate::aggregate::{Call, Fault, Positions, Rows, State};
+use crate::fields::like;
+
+/// Measures, whose calls each have one [`State`] in the slices that these methods take.
+pub(super) struct Measures {
+    measures: Vec<Checked>,
+    /// The types of each call's inputs.
+    input_types: Vec<Vec<DataType>>,
+}
+
+struct Checked {
+    measure: Measure,
+    results: SchemaRef,
+    field: Field,
+    fill: Option<Scalar<ArrayRef>>,
+}
+
+/// A batch, with the cell and position of each row.
+#[derive(Clone, Copy)]
+pub(super) struct Placed<'a> {
+    pub(super) batch: &'a RecordBatch,
+    pub(super) cells: &'a [u32],
+    pub(super) positions: Positions<'a>,
+}
+
+impl Placed<'_> {
+    /// Calls `with` on the rows that a mask without nulls keeps.
+    pub(super) fn kept(
+        self,
+        mask: &BooleanArray,
+        with: impl FnOnce(Placed) -> Result<()>,
+    ) -> Result<()> {
+        let rows = mask.values().set_indices();
+        let (cells, positions): (Vec<_>, Vec<_>) =
+            rows.map(|row| (self.cells[row], self.positions.get(row))).unzip();
+        let batch = &filter_record_batch(self.batch, mask)?;
+        with(Placed { batch, cells: &cells, positions: Positions::Each(&positions) })
+    }
+}
+
+impl Measures {
+    pub(super) fn new(measures: Vec<Measure>, fill: Option<&ArrayRef>) -> Result<Self> {
+        let calls = measures.iter().flat_map(|measure| &measure.calls);
+        let input_types = calls
+            .map(|call| call.inputs().map(|input| input.data_type().clone()).collect())
+            .collect();
+        let measures = measures.into_iter().map(|measure| Checked::new(measure, fill));
+        Ok(Self { measures: measures.collect::<Result<_>>()?, input_types })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.measures.len()
+    }
+
+    /// The column of each measure, under the measure's own name.
+    pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.measures.iter().map(|checked| &checked.field)
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.measures.iter().flat_map(|checked| &checked.measure.calls)
+    }
+
+    pub(super) fn states(&self, thresholds: &Thresholds) -> Result<Vec<State>> {
+        self.calls().map(|call| call.state(thresholds)).collect()
+    }
+
+    pub(super) fn update(&self, states: &mut [State], rows: Placed) -> Result<()> {
+        for ((call, types), state) in self.calls().zip(&self.input_types).zip(states) {
+            let mut update = |Placed { batch, cells, positions }: Placed| {
+                let columns =
+                    call.inputs().map(|input| input.evaluate(batch)).collect::<Result<Vec<_>>>()?;
+                state.update(&Rows { cells, positions, columns: &columns, types })
+            };
+            match &call.filter {
+                Some(filter) => rows.kept(&filter.keeps(rows.batch)?, update)?,
+                None => update(rows)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Each measure's values for these cells. The closures take an index into `cells`; `describe`
+    /// gives the cell's keys for an error.
+    pub(super) fn finish(
+        &self,
+        states: &[State],
+        cells: &[u32],
+        is_reached: impl Fn(usize) -> bool,
+        describe: impl Fn(usize) -> String,
+    ) -> Result<Vec<ArrayRef>> {
+        let mut states = states.iter();
+        let mut reached = None;
+        let finished = self.measures.iter().map(|Checked { measure, results, field, fill }| {
+            let each = measure.calls.iter().zip(&mut states).map(|(call, state)| {
+                state.finish(cells).map_err(|fault| explain(fault, call, &describe))
+            });
+            let mut each = each.collect::<Result<Vec<_>>>()?;
+            let values = match &measure.formula {
+                Some(formula) => plain(
+                    &formula.evaluate(&coded_batch(results, each, cells.len())?)?,
+                    field.data_type(),
+                )?,
+                None => each.remove(0),
+            };
+            let Some(fill) = fill else { return Ok(values) };
+            let reached = reached
+                .get_or_insert_with(|| (0..cells.len()).map(&is_reached).collect::<BooleanArray>());
+            Ok(zip(reached, &plain(&values, field.data_type())?, fill)?)
+        });
+        finished.collect()
+    }
+}
+
+/// Adds the cells `from` of other states of the same calls to the cells `to` of these.
+pub(super) fn merge(
+    states: &mut [State],
+    to: &[u32],
+    others: &[State],
+    from: &[u32],
+) -> Result<()> {
+    states
+        .iter_mut()
+        .zip(others)
+        .try_for_each(|(state, other)| state.mergeable_mut()?.merge(to, other.mergeable()?, from))
+}
+
+impl Checked {
+    fn new(measure: Measure, fill: Option<&ArrayRef>) -> Result<Self> {
+        if measure.formula.is_none() && measure.calls.len() != 1 {
+            return Err(Error::job(format!(
+                "the measure {} needs one call, or a formula",
+                measure.name
+            )));
+        }
+        let mut field = Field::new(&measure.name, measure.result_type()?, true);
+        if let (None, [argument]) =
+            (&measure.formula, measure.calls.first().map_or(&[][..], |call| &call.arguments))
+            && ["only", "first", "last", "min", "max"].contains(&measure.calls[0].name())
+        {
+            field = like(&argument.field(&measure.name), field);
+        }
+        let fill = fill.map(|fill| {
+            // Cells without any values have no type of their own yet.
+            if field.data_type().is_null() {
+                field.set_data_type(fill.data_type().clone());
+            }
+            let fill = exact(fill, field.data_type());
+            fill.map(Scalar::new).map_err(|error| {
+                error.context(format_args!("`fill` does not suit {}", measure.name))
+            })
+        });
+        let results = Arc::new(Measure::results(&measure.calls)?);
+        Ok(Self { fill: fill.transpose()?, measure, results, field })
+    }
+}
+
+fn explain(
+    Fault { index, error }: Fault,
+    call: &Call,
+    describe: impl Fn(usize) -> String,
+) -> Error {
+    let Some(index) = index else { return error.context(call) };
+    let keys = describe(index);
+    let place = if keys.is_empty() { keys } else { format!(" for {keys}") };
+    let explained = Error::new(error.kind(), format!("{call} {}{place}", error.message()));
+    match error.help() {
+        Some(help) => explained.with_help(help),
+        None => explained,
+    }
+}

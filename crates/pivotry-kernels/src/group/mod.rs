@@ -1,0 +1,37 @@
+//! The grouping core, under `aggregate`, `pivot` and `spread`.
+//!
+//! [Coders](crate::coder) turn keys into dense ids and [accumulators](crate::aggregate) keep states by
+//! id; neither knows the other. A [`table`] joins them: one coder for rows, one for columns, and
+//! [`cells`] to give each pair a place. An aggregate is a pivot with one column, and a spread is a pivot
+//! on a running count ([`numbering`]).
+//!
+//! A [`Grouping`] spreads the work over threads in one of two modes:
+//!
+//! - **Merged states.** Each thread fills a table of its own. At the end, groups that several tables
+//!   hold are [merged](merge); the others stay where they are.
+//! - **Routed rows.** Rows are [dealt](route) by the hash of their keys to partitions, which each see
+//!   their rows in input order. This is the mode for states that cannot merge, and the first mode
+//!   changes to it when its tables grow large.
+//!
+//! Either way the end is a set of tables with no group in common. Each group knows the position of its
+//! first row, so [`Grouped`] can cut the result into batches and build each on its own.
+
+mod cells;
+mod columns;
+mod grouping;
+mod heading;
+mod measures;
+mod merge;
+mod numbering;
+mod result;
+mod route;
+mod setup;
+mod spec;
+mod state;
+mod table;
+mod totals;
+
+pub use grouping::Grouping;
+pub use result::Grouped;
+pub use route::Routed;
+pub use spec::{Across, GroupBy, MAX_COLUMNS, Measure, Pivot, Spread};

@@ -1,0 +1,178 @@
+//! A [`GroupBy`] that has been checked, with what every table of it shares.
+
+use std::collections::HashSet;
+
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::datatypes::Schema;
+use pivotry_base::coded::value_type;
+use pivotry_base::convert::quote;
+use pivotry_base::{Error, ErrorKind, Result};
+
+use super::heading::Template;
+use super::measures::Measures;
+use super::{Across, GroupBy, Measure};
+use crate::aggregate::Call;
+use crate::coder::KeyCoder;
+use crate::{Named, Thresholds};
+
+pub(super) struct Setup {
+    /// Reads the input's `used` columns alone, so that routing moves no others.
+    pub(super) spec: GroupBy,
+    used: Vec<usize>,
+    pub(super) thresholds: Thresholds,
+    /// What each cell holds: `agg`, or a spread's `columns`.
+    pub(super) per_cell: Measures,
+    /// A spread's `agg`.
+    pub(super) per_row: Measures,
+}
+
+impl Setup {
+    pub(super) fn new(spec: &GroupBy, input: &Schema, thresholds: &Thresholds) -> Result<Self> {
+        let names =
+            spec.exprs().flat_map(|expr| expr.paths()).filter_map(|path| path.into_iter().next());
+        let names: HashSet<String> = names.collect();
+        let used: Vec<_> = (0..input.fields().len())
+            .filter(|&at| names.contains(input.field(at).name()))
+            .collect();
+        let spec = spec.clone().rebase(&input.project(&used)?)?;
+        let (per_cell, per_row) = match &spec.across {
+            Across::Rows(spread) => {
+                let only = |column: &Named| {
+                    Ok(Measure::new(&column.name, Call::new("only", [column.expr.clone()])?))
+                };
+                (spread.columns.iter().map(only).collect::<Result<_>>()?, spec.agg.clone())
+            }
+            _ => (spec.agg.clone(), Vec::new()),
+        };
+        let fill = spec.pivot().and_then(|pivot| pivot.fill.as_ref());
+        let (per_cell, per_row) = (Measures::new(per_cell, fill)?, Measures::new(per_row, None)?);
+        let setup = Self { spec, used, thresholds: *thresholds, per_cell, per_row };
+        setup.check()?;
+        Ok(setup)
+    }
+
+    fn check(&self) -> Result<()> {
+        self.coder(&self.spec.by)?;
+        match &self.spec.across {
+            Across::Nothing if self.spec.by.is_empty() && self.spec.agg.is_empty() => {
+                Err(Error::job("an aggregate needs `by`, `agg` or both"))
+            }
+            Across::Nothing => Ok(()),
+            Across::Rows(spread) if spread.size == Some(0) => {
+                Err(Error::job("`size` must be at least 1"))
+            }
+            Across::Rows(spread) => self.check_width(spread.size.unwrap_or(0)),
+            Across::Values(pivot) => {
+                if pivot.on.is_empty() || self.spec.agg.is_empty() {
+                    return Err(Error::job("a pivot needs `on` and `agg`"));
+                }
+                if pivot.total_row && self.spec.by.is_empty() {
+                    let error =
+                        Error::job("a row of totals needs a `by` column to hold the word Total");
+                    return Err(error.with_help("with no `by`, the one row is the total already"));
+                }
+                if (pivot.total_row || pivot.total_column) && !self.is_mergeable()? {
+                    return Err(Error::job("totals need aggregates whose states can be merged"));
+                }
+                Template::of(&self.spec)?;
+                self.check_width(self.column_coder()?.0.len())
+            }
+        }
+    }
+
+    /// The columns of an input batch that the grouping uses.
+    pub(super) fn project(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        if self.used.len() == batch.num_columns() {
+            return Ok(batch.clone());
+        }
+        Ok(batch.project(&self.used)?)
+    }
+
+    /// Whether tables can be merged. If not, all the rows of a group must reach one table in order.
+    pub(super) fn is_mergeable(&self) -> Result<bool> {
+        let states = self.per_cell.states(&self.thresholds)?;
+        Ok(!matches!(self.spec.across, Across::Rows(_))
+            && states.iter().all(|state| state.mergeable().is_ok()))
+    }
+
+    pub(super) fn on(&self) -> &[Named] {
+        self.spec.pivot().map_or(&[], |pivot| &pivot.on)
+    }
+
+    /// The number of columns that `values` fixes.
+    pub(super) fn fixed_columns(&self) -> Option<usize> {
+        Some(self.spec.pivot()?.values.as_ref()?.first()?.len())
+    }
+
+    pub(super) fn coder(&self, keys: &[Named]) -> Result<KeyCoder> {
+        KeyCoder::new(keys.iter().map(|key| key.expr.data_type()), &self.thresholds)
+    }
+
+    /// A coder for `on` in which the fixed `values` have the lowest ids, and those ids in their order.
+    pub(super) fn column_coder(&self) -> Result<(KeyCoder, Vec<u32>)> {
+        let mut coder = self.coder(self.on())?;
+        let Some(values) = self.spec.pivot().and_then(|pivot| pivot.values.as_ref()) else {
+            return Ok((coder, Vec::new()));
+        };
+        let count = self.fixed_columns().unwrap_or(0);
+        let fits = |(values, key): (&ArrayRef, &Named)| {
+            values.len() == count && values.data_type() == value_type(key.expr.data_type())
+        };
+        if count == 0 || values.len() != self.on().len() || !values.iter().zip(self.on()).all(fits)
+        {
+            return Err(Error::job(
+                "`values` needs at least one value, with a part for each `on` column",
+            ));
+        }
+        let ids = coder.encode(values, count)?;
+        let mut seen = HashSet::new();
+        match ids.iter().position(|id| !seen.insert(id)) {
+            Some(twice) => Err(Error::job(format!(
+                "`values` has {} twice",
+                describe(self.on(), values, twice)
+            ))),
+            None => Ok((coder, ids)),
+        }
+    }
+
+    /// Fails if so many values of `on`, or slots of a spread, make too many columns.
+    pub(super) fn check_width(&self, width: usize) -> Result<()> {
+        let names = |keys: &[Named]| match keys {
+            [] => "nothing".to_owned(),
+            keys => keys.iter().map(|key| key.name.as_str()).collect::<Vec<_>>().join(", "),
+        };
+        let (by, columns) = (&self.spec.by, width.saturating_mul(self.per_cell.len().max(1)));
+        let (message, help) = match &self.spec.across {
+            Across::Values(pivot) if columns > pivot.max_columns => (
+                format!(
+                    "the pivot on {} makes more than {} columns",
+                    names(&pivot.on),
+                    pivot.max_columns
+                ),
+                format!(
+                    "`on` becomes the columns and `by` ({}) the rows: swap them, list `values`, or raise `max_columns`",
+                    names(by)
+                ),
+            ),
+            Across::Rows(spread) if columns > spread.max_columns => (
+                format!(
+                    "the spread by {} makes more than {} columns",
+                    names(by),
+                    spread.max_columns
+                ),
+                "set a smaller `size`, add keys to `by`, or raise `max_columns`".to_owned(),
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::TooManyColumns, message).with_help(help))
+    }
+}
+
+/// One row of keys for a message: `store = 'Leeds', year = 2024`.
+pub(super) fn describe(keys: &[Named], columns: &[ArrayRef], row: usize) -> String {
+    let parts = keys
+        .iter()
+        .zip(columns)
+        .map(|(key, column)| format!("{} = {}", key.name, quote(column, row)));
+    parts.collect::<Vec<_>>().join(", ")
+}

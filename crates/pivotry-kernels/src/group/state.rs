@@ -1,0 +1,60 @@
+//! A table's states as a record batch, which another thread, process or run can take up again.
+//!
+//! The batch is long: one row for each reached cell. Its columns are the `by` keys, the `on` keys, the
+//! position of the group's first row, and the parts of each call's state. It holds values, never ids or
+//! hashes, and its schema follows from the [`GroupBy`](super::GroupBy) alone.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
+use arrow::datatypes::Int64Type;
+use pivotry_base::coded::unwrapped;
+use pivotry_base::{Error, Result};
+
+use super::table::{KeyedCells, Table};
+
+pub(super) fn export(table: &Table, rows: &[u32]) -> Result<RecordBatch> {
+    if !table.setup.is_mergeable()? {
+        return Err(Error::job(
+            "a spread, or an aggregate that is not mergeable, has no state to export",
+        ));
+    }
+    let (KeyedCells { by, on, first }, cells) = table.keyed_cells(rows)?;
+    let mut columns = Vec::new();
+    let mut add = |prefix: &str, arrays: Vec<ArrayRef>| {
+        arrays.iter().enumerate().try_for_each(|(index, array)| {
+            columns.push((format!("{prefix}_{index}"), unwrapped(array)?, true));
+            Ok::<_, Error>(())
+        })
+    };
+    add("by", by)?;
+    add("on", on)?;
+    add("position", vec![Arc::new(Int64Array::from(first))])?;
+    for (call, state) in table.cell_states.iter().enumerate() {
+        add(&format!("state_{call}"), state.mergeable()?.export(&cells)?)?;
+    }
+    Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+}
+
+pub(super) fn import(table: &mut Table, states: &RecordBatch) -> Result<()> {
+    let expected = export(table, &[])?;
+    let fits =
+        |(own, other): (&ArrayRef, &ArrayRef)| own.data_type().equals_datatype(other.data_type());
+    if expected.num_columns() != states.num_columns()
+        || !expected.columns().iter().zip(states.columns()).all(fits)
+    {
+        return Err(Error::data(
+            "these states were not exported by a grouping with the same keys and aggregates",
+        ));
+    }
+    let mut columns = states.columns().iter().cloned();
+    let by = columns.by_ref().take(table.setup.spec.by.len()).collect();
+    let on = columns.by_ref().take(table.setup.on().len()).collect();
+    let first = columns.next().map(|first| first.as_primitive::<Int64Type>().values().to_vec());
+    let cells = table.place(&KeyedCells { by, on, first: first.unwrap_or_default() })?;
+    table.cell_states.iter_mut().try_for_each(|state| {
+        let state = state.mergeable_mut()?;
+        let parts: Vec<_> = columns.by_ref().take(state.export(&[])?.len()).collect();
+        state.import(&cells, &parts)
+    })
+}
