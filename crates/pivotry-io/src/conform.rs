@@ -10,9 +10,9 @@ use std::sync::Arc;
 use arrow::array::{
     Array, ArrayRef, AsArray, RecordBatch, StructArray, make_array, new_null_array,
 };
-use arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pivotry_base::coded::{coded_batch, field_for, plain, value_type};
-use pivotry_base::{Error, Result, convert};
+use pivotry_base::{Error, Result, convert, types};
 
 /// A batch that follows the logical schema `stored`, as one that follows `wanted`.
 pub(crate) fn conform(
@@ -37,8 +37,7 @@ fn conform_fields(
     let places = places(stored, wanted);
     let column = |(place, field): (Option<usize>, &FieldRef)| match place {
         None => Ok(new_null_array(field.data_type(), rows)),
-        Some(place) => conform_column(&columns[place], field.data_type())
-            .map_err(|error| error.context(format_args!("column {}", field.name()))),
+        Some(place) => conform_field(&columns[place], field),
     };
     places.into_iter().zip(wanted).map(column).collect()
 }
@@ -53,9 +52,13 @@ pub(crate) fn places(stored: &Fields, wanted: &Fields) -> Vec<Option<usize>> {
     wanted.iter().map(|field| by_name.get(field.name()).copied()).collect()
 }
 
-/// A column in a logical type, or coded over it.
-pub(crate) fn conform_column(array: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
-    let same_layout = std::mem::discriminant(array.data_type()) == std::mem::discriminant(wanted);
+/// A column in the logical type of a field, or coded over it.
+pub(crate) fn conform_field(array: &ArrayRef, wanted: &Field) -> Result<ArrayRef> {
+    conform_column(array, wanted.data_type())
+        .map_err(|error| error.context(format_args!("column '{}'", wanted.name())))
+}
+
+fn conform_column(array: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     match (array.data_type(), wanted) {
         (found, _) if found == wanted => Ok(Arc::clone(array)),
         (DataType::Null, _) => Ok(new_null_array(wanted, array.len())),
@@ -83,13 +86,13 @@ pub(crate) fn conform_column(array: &ArrayRef, wanted: &DataType) -> Result<Arra
             with_items(array, wanted, entries, Arc::new(items))
         }
         (found, _) => match (item_field(found), item_field(wanted)) {
-            (Some(_), Some(field)) if same_layout => {
+            (Some(_), Some(field)) if with_item_field(found, field) == *wanted => {
                 let items = make_array(array.to_data().child_data()[0].clone());
                 with_items(array, wanted, field, conform_column(&items, field.data_type())?)
             }
             (Some(_), Some(field)) => {
                 let items_conformed = conform_column(array, &with_item_field(found, field))?;
-                plain(&items_conformed, wanted)
+                convert::exact(&items_conformed, wanted)
             }
             _ if value_type(found) == value_type(wanted) => plain(array, wanted),
             _ => convert::exact(array, wanted),
@@ -112,13 +115,8 @@ fn with_items(
 /// The items of any kind of list, or the entries of a map.
 pub(crate) fn item_field(data_type: &DataType) -> Option<&FieldRef> {
     match data_type {
-        DataType::List(item)
-        | DataType::LargeList(item)
-        | DataType::ListView(item)
-        | DataType::LargeListView(item)
-        | DataType::FixedSizeList(item, _)
-        | DataType::Map(item, _) => Some(item),
-        _ => None,
+        DataType::Map(entries, _) => Some(entries),
+        other => types::list_item(other),
     }
 }
 
@@ -134,6 +132,50 @@ pub(crate) fn with_item_field(data_type: &DataType, item: &FieldRef) -> DataType
         DataType::Map(_, sorted) => DataType::Map(item, *sorted),
         other => other.clone(),
     }
+}
+
+/// The stored fields that wanted ones draw on, without the struct fields that are not wanted.
+pub(crate) fn narrow(stored: &Fields, wanted: &Fields) -> Fields {
+    let mut pairs: Vec<_> = places(stored, wanted).into_iter().zip(wanted).collect();
+    pairs.sort_by_key(|&(place, _)| place);
+    let pairs = pairs.into_iter().filter_map(|(place, wanted)| Some((&stored[place?], wanted)));
+    pairs.map(|(stored, wanted)| narrow_field(stored, wanted)).collect()
+}
+
+fn narrow_field(stored: &FieldRef, wanted: &FieldRef) -> FieldRef {
+    let data_type = match (stored.data_type(), wanted.data_type()) {
+        (DataType::Struct(stored), DataType::Struct(wanted)) => {
+            DataType::Struct(narrow(stored, wanted))
+        }
+        (list, other) => match (types::list_item(list), types::list_item(other)) {
+            (Some(item), Some(wanted)) => with_item_field(list, &narrow_field(item, wanted)),
+            _ => return Arc::clone(stored),
+        },
+    };
+    retyped(stored, data_type)
+}
+
+/// A field with another type.
+pub(crate) fn retyped(field: &FieldRef, data_type: DataType) -> FieldRef {
+    if *field.data_type() == data_type {
+        return Arc::clone(field);
+    }
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
+}
+
+/// A field with each leaf changed in turn. Leaves are what is not a list, a map or a struct with fields.
+pub(crate) fn map_leaves(
+    field: &FieldRef,
+    change: &mut dyn FnMut(&FieldRef) -> FieldRef,
+) -> FieldRef {
+    let data_type = match (field.data_type(), item_field(field.data_type())) {
+        (DataType::Struct(fields), _) if !fields.is_empty() => {
+            DataType::Struct(fields.iter().map(|field| map_leaves(field, change)).collect())
+        }
+        (list, Some(item)) => with_item_field(list, &map_leaves(item, change)),
+        _ => return change(field),
+    };
+    retyped(field, data_type)
 }
 
 /// A schema in which each repeat of a name has a number added: `id`, `id_2`.

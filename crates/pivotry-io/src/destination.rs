@@ -85,8 +85,8 @@ impl Write for Destination {
 impl Target {
     fn open(path: &Path) -> io::Result<Self> {
         let earlier = fs::metadata(path).ok();
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-            return File::options().write(true).open(path).map(Self::InPlace);
+        if is_stream(path) {
+            return File::options().append(true).open(path).map(Self::InPlace);
         }
         let path = follow_links(path)?;
         let (file, temporary) = tempfile::Builder::new()
@@ -115,6 +115,12 @@ impl Write for Target {
     fn flush(&mut self) -> io::Result<()> {
         self.writer().flush()
     }
+}
+
+/// Whether a path is a device, a pipe or an open descriptor, none of which can be replaced.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|fd| path.starts_with(fd))
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 /// Where a path leads if it is a symbolic link, whether or not anything is there yet.

@@ -3,9 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pivotry_base::{Cancel, Error, ReadOptions, Result};
+use pivotry_base::{Cancel, Error, Format, ReadOptions, Result};
+use rayon::prelude::*;
 
-use crate::Source;
+use crate::find::{self, Found};
+use crate::folders::FolderKey;
+use crate::store::{self, Store};
+use crate::united::{Part, unite};
+use crate::{Source, format, ipc, parquet, text};
+
+/// Files that stay open for the whole run: well below the 256 descriptors that some systems allow.
+const FILES_KEPT_OPEN: usize = 64;
 
 /// Something to read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,10 +25,96 @@ pub enum Input {
 }
 
 /// Opens inputs as one table, with their columns united by name. It uses the current `rayon` pool.
-pub fn open(
-    _inputs: &[Input],
-    _options: &ReadOptions,
-    _cancel: &Cancel,
-) -> Result<Arc<dyn Source>> {
-    Err(Error::job("no input format is built in"))
+pub fn open(inputs: &[Input], options: &ReadOptions, cancel: &Cancel) -> Result<Arc<dyn Source>> {
+    let files = find_all(inputs)?.into_par_iter().enumerate().map(|(place, found)| {
+        cancel.check()?;
+        OpenFile::new(found, place < FILES_KEPT_OPEN, options, cancel)
+    });
+    let files = in_order(files)?;
+    let typed_together = |a: &OpenFile, b: &OpenFile| a.format == b.format && is_text(a.format);
+    let groups: Vec<_> = files.chunk_by(typed_together).collect();
+    let parts = in_order(groups.into_par_iter().map(|files| {
+        cancel.check()?;
+        let stores = files.iter().map(|file| Arc::clone(&file.store));
+        let source = match files[0].format {
+            Format::Parquet => parquet::open(Arc::clone(&files[0].store))?,
+            Format::Arrow => ipc::open(Arc::clone(&files[0].store))?,
+            format => text::open(stores.collect(), format, options, cancel)?,
+        };
+        Ok(Part { source, files: files.len(), name: files[0].store.name().to_owned() })
+    }))?;
+    let origins = files.into_iter().map(|file| (file.store.name().to_owned(), file.keys));
+    unite(parts, origins.collect(), options)
+}
+
+/// The results of parallel work, or the first error in their order, whichever thread came first.
+pub(crate) fn in_order<T: Send>(
+    results: impl IndexedParallelIterator<Item = Result<T>>,
+) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Each file of the inputs, with `None` for standard input.
+fn find_all(inputs: &[Input]) -> Result<Vec<Option<Found>>> {
+    if inputs.is_empty() {
+        return Err(Error::job("there is no input").with_help("name a file, a glob or a folder"));
+    }
+    if inputs.iter().filter(|&input| *input == Input::Stdin).count() > 1 {
+        return Err(Error::job("standard input can be read only once"));
+    }
+    let mut files = Vec::new();
+    for input in inputs {
+        match input {
+            Input::Stdin => files.push(None),
+            Input::Path(path) => files.extend(find::files(path)?.into_iter().map(Some)),
+        }
+    }
+    // A shell turns a glob into a list of files. One file alone is surely meant as it is.
+    if inputs.len() > 1 {
+        find::refuse_tables(files.iter().flatten().map(|file| file.path.as_path()))?;
+    }
+    Ok(files)
+}
+
+fn is_text(format: Format) -> bool {
+    !matches!(format, Format::Parquet | Format::Arrow)
+}
+
+struct OpenFile {
+    store: Arc<dyn Store>,
+    format: Format,
+    keys: Vec<FolderKey>,
+}
+
+impl OpenFile {
+    fn new(
+        found: Option<Found>,
+        keep_open: bool,
+        options: &ReadOptions,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let store = match &found {
+            Some(found) => store::open(&found.path, keep_open, cancel)?,
+            None => store::spool("standard input".to_owned(), std::io::stdin().lock(), cancel)?,
+        };
+        let named = found.as_ref().and_then(|found| format::from_input_name(&found.path));
+        let format = match options.from.or(named) {
+            Some(format) => Some(format),
+            None => format::from_first_bytes(store.as_ref())?,
+        };
+        let name = store.name();
+        let format = match format {
+            Some(Format::Html) => {
+                return Err(Error::job(format!("cannot read {name}: html is for output only"))
+                    .with_help(format!("inputs are {}", format::READABLE)));
+            }
+            Some(format) => format,
+            None if found.as_ref().is_some_and(|found| found.is_listed) => {
+                return Err(Error::data(format!("cannot tell the format of {name}"))
+                    .with_help("choose the files with a glob, or name their format with --from"));
+            }
+            None => Format::Csv,
+        };
+        Ok(Self { store, format, keys: found.map(|found| found.keys).unwrap_or_default() })
+    }
 }

@@ -1,13 +1,24 @@
 //! Pivotry's sources and sinks.
 
 mod conform;
+mod damage;
 mod destination;
+mod find;
+mod folders;
+mod format;
 mod input;
+mod ipc;
 mod output;
+mod overlap;
+mod parquet;
+mod partitioned;
+mod prune;
 mod reader;
 mod sink;
 mod source;
 mod store;
+mod text;
+mod united;
 
 pub use input::{Input, open};
 pub use output::{Output, check_output, create};

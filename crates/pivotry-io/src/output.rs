@@ -1,12 +1,15 @@
 //! Checking an output, and starting its sink.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use pivotry_base::{Error, Notes, Result, WriteOptions};
+use pivotry_base::{Error, ErrorKind, Format, Notes, Result, WriteOptions};
 
-use crate::{Input, Sink};
+use crate::destination::{Destination, folder_of, follow_links, is_stream, write_failed};
+use crate::ipc::{IpcSink, Layout};
+use crate::parquet::{Codec, ParquetSink};
+use crate::{Input, Sink, format, overlap, partitioned, text};
 
 /// Where a result goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,16 +21,119 @@ pub enum Output {
 }
 
 /// Refuses, before any work is done, an output that could not be written or would harm an input.
-pub fn check_output(_output: &Output, _inputs: &[Input], _options: &WriteOptions) -> Result<()> {
-    Ok(())
+pub fn check_output(output: &Output, inputs: &[Input], options: &WriteOptions) -> Result<()> {
+    let format = FileFormat::of(output, options)?;
+    let path = match output {
+        Output::Stdout => return overlap::check_file(Path::new("/dev/stdout"), None, inputs),
+        Output::Path(path) if is_stream(path) => return overlap::check_file(path, None, inputs),
+        Output::Path(path) => path,
+    };
+    let real = real_path(path)?;
+    if !options.partition_by.is_empty() {
+        partitioned::check_replaceable(path)?;
+        let sample = partitioned::sample_file(&options.partition_by, format.format);
+        overlap::check_folder(path, &real, &sample, inputs)
+    } else if real.is_dir() {
+        Err(Error::new(ErrorKind::Io, format!("cannot write {}: it is a folder", path.display()))
+            .with_help("name a file, or write a folder with --partition-by"))
+    } else {
+        overlap::check_file(path, Some(&real), inputs)
+    }
 }
 
 /// Starts an output with a logical schema.
 pub fn create(
-    _output: &Output,
-    _schema: SchemaRef,
-    _options: &WriteOptions,
-    _notes: &Notes,
+    output: &Output,
+    schema: SchemaRef,
+    options: &WriteOptions,
+    notes: &Notes,
 ) -> Result<Arc<dyn Sink>> {
-    Err(Error::job("no output format is built in"))
+    let format = FileFormat::of(output, options)?;
+    match output {
+        Output::Stdout => format.start(Destination::stdout(), schema, notes),
+        Output::Path(path) if options.partition_by.is_empty() => {
+            format.start(Destination::file(path)?, schema, notes)
+        }
+        Output::Path(path) => {
+            partitioned::create(path, schema, &options.partition_by, format, notes)
+        }
+    }
+}
+
+/// Where an output will be, without links or `..`. Its folder must exist.
+fn real_path(path: &Path) -> Result<PathBuf> {
+    let name = path.display().to_string();
+    let target = follow_links(path).map_err(|error| write_failed(&name, error))?;
+    let folder = folder_of(&target);
+    match (target.canonicalize(), folder.canonicalize(), target.file_name()) {
+        (Ok(real), ..) => Ok(real),
+        (_, Ok(folder), Some(file)) if folder.is_dir() => Ok(folder.join(file)),
+        _ => {
+            let message = format!("cannot write {name}: there is no folder {}", folder.display());
+            Err(Error::new(ErrorKind::Io, message).with_help("create the folder first"))
+        }
+    }
+}
+
+/// The checked settings that files are written with.
+#[derive(Clone, Copy)]
+pub(crate) struct FileFormat {
+    pub(crate) format: Format,
+    codec: Codec,
+    pub(crate) row_group_size: Option<usize>,
+    layout: Layout,
+}
+
+impl FileFormat {
+    fn of(output: &Output, options: &WriteOptions) -> Result<Self> {
+        let is_folder = !options.partition_by.is_empty();
+        let (format, layout) = match output {
+            Output::Path(path) if !is_stream(path) => {
+                let named = options.to.or(format::from_extension(path));
+                let format = named.or(is_folder.then_some(Format::Parquet)).ok_or_else(|| {
+                    Error::job(format!("cannot tell the format of {}", path.display())).with_help(
+                        format!("end its name in html, {}, or use --to", format::READABLE),
+                    )
+                })?;
+                let is_stream = !is_folder && format::has_extension(path, format::ARROW_STREAM);
+                (format, if is_stream { Layout::Stream } else { Layout::File })
+            }
+            _ if is_folder => {
+                return Err(
+                    Error::job("--partition-by writes a folder").with_help("name it with -o")
+                );
+            }
+            Output::Path(path) => {
+                (options.to.or(format::from_extension(path)).unwrap_or(Format::Csv), Layout::Stream)
+            }
+            Output::Stdout => (options.to.unwrap_or(Format::Csv), Layout::Stream),
+        };
+        let codec = options.compression.as_deref().map(Codec::parse).transpose()?;
+        let row_group_size = options.row_group_size;
+        if format != Format::Parquet && (codec.is_some() || row_group_size.is_some()) {
+            let flag = if codec.is_some() { "--compression" } else { "--row-group-size" };
+            let message = format!("{flag} is for Parquet, not for {}", format::extension(format));
+            return Err(Error::job(message).with_help("leave it out, or write Parquet"));
+        }
+        if row_group_size == Some(0) {
+            return Err(Error::job("--row-group-size must be at least 1"));
+        }
+        Ok(Self { format, codec: codec.unwrap_or_default(), row_group_size, layout })
+    }
+
+    /// Starts one file.
+    pub(crate) fn start(
+        self,
+        destination: Destination,
+        schema: SchemaRef,
+        notes: &Notes,
+    ) -> Result<Arc<dyn Sink>> {
+        Ok(match self.format {
+            Format::Parquet => {
+                Arc::new(ParquetSink::new(destination, &schema, self.codec, self.row_group_size)?)
+            }
+            Format::Arrow => Arc::new(IpcSink::new(destination, schema, self.layout)?),
+            format => text::create(destination, format, schema, notes)?,
+        })
+    }
 }

@@ -1,5 +1,6 @@
 //! A caller's own batches as a source.
 
+use std::iter::Fuse;
 use std::sync::{Arc, Mutex};
 
 use arrow::array::{RecordBatch, RecordBatchReader};
@@ -8,9 +9,6 @@ use pivotry_base::{Batches, Error, Notes, Result, Scan, batch_rows};
 
 use crate::conform::{conform, with_distinct_names};
 use crate::{Piece, Pieces, Source};
-
-/// Batches that make up a piece: enough that handing it to a thread costs nothing beside its work.
-const PIECE_BATCHES: usize = 8;
 
 /// A source that pulls a reader as it is scanned, which it can be once.
 pub fn from_reader(reader: Box<dyn RecordBatchReader + Send>) -> Result<Arc<dyn Source>> {
@@ -31,43 +29,49 @@ impl Source for ReaderSource {
     fn scan(&self, scan: &Scan, _notes: &Notes) -> Result<Pieces> {
         let reader = self.reader.lock().ok().and_then(|mut reader| reader.take());
         let reader = reader.ok_or_else(|| Error::internal("a reader was scanned twice"))?;
-        let batches = Box::new(reader.map(|batch| Ok(batch?)));
-        let pieces = cut_into_pieces(batches, self.schema(), Arc::clone(&scan.schema));
+        let wanted = Arc::clone(&scan.schema);
+        let mut cutter =
+            Cutter { batches: reader.fuse(), schema: self.schema(), wanted, rest: None };
+        let pieces = std::iter::from_fn(move || cutter.next_piece().transpose());
         Ok(Pieces { pieces: Box::new(pieces), bytes: None, rows_skipped: 0 })
     }
 }
 
-/// Slices large batches and gathers small ones into pieces, with only the columns of `wanted`.
-pub(crate) fn cut_into_pieces(
-    mut batches: Batches,
+/// Slices large batches and gathers small ones into pieces, with only the columns that are wanted.
+struct Cutter {
+    batches: Fuse<Box<dyn RecordBatchReader + Send>>,
     schema: SchemaRef,
     wanted: SchemaRef,
-) -> impl Iterator<Item = Result<Arc<dyn Piece>>> + Send {
-    let piece_rows = PIECE_BATCHES * batch_rows(wanted.fields().len());
-    let mut rest: Option<RecordBatch> = None;
-    std::iter::from_fn(move || {
+    /// What is left of a batch that was too large for the last piece.
+    rest: Option<RecordBatch>,
+}
+
+impl Cutter {
+    fn next_piece(&mut self) -> Result<Option<Arc<dyn Piece>>> {
+        let piece_rows = piece_rows(self.wanted.fields().len());
         let (mut gathered, mut rows) = (Vec::new(), 0);
         while rows < piece_rows {
-            let next = match rest.take() {
-                Some(rest) => Ok(rest),
-                None => match batches.next() {
-                    Some(batch) => batch.and_then(|batch| conform(&batch, &schema, &wanted)),
+            let mut batch = match self.rest.take() {
+                Some(rest) => rest,
+                None => match self.batches.next() {
+                    Some(batch) => conform(&batch?, &self.schema, &self.wanted)?,
                     None => break,
                 },
             };
-            let mut batch = match next {
-                Ok(batch) => batch,
-                Err(error) => return Some(Err(error)),
-            };
             if batch.num_rows() >= 2 * piece_rows {
-                rest = Some(batch.slice(piece_rows, batch.num_rows() - piece_rows));
+                self.rest = Some(batch.slice(piece_rows, batch.num_rows() - piece_rows));
                 batch = batch.slice(0, piece_rows);
             }
             rows += batch.num_rows();
             gathered.push(batch);
         }
-        (rows > 0).then(|| Ok(Arc::new(HeldBatches(gathered)) as _))
-    })
+        Ok((rows > 0).then(|| Arc::new(HeldBatches(gathered)) as _))
+    }
+}
+
+/// Rows in a piece that has so many columns: enough that handing it to a thread costs next to nothing.
+pub(crate) fn piece_rows(columns: usize) -> usize {
+    8 * batch_rows(columns)
 }
 
 /// A piece that is in memory already.

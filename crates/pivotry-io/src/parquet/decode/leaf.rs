@@ -1,0 +1,279 @@
+//! Reading the levels and values of one leaf, across its pages.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanBufferBuilder, DictionaryArray, Int32Array};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
+use arrow::datatypes::DataType;
+use bytes::{Buf, Bytes};
+use parquet::basic::Encoding;
+use parquet::column::page::PageReader;
+use parquet::schema::types::ColumnDescPtr;
+use pivotry_base::BATCH_ROWS;
+
+use super::plain::{Plain, spread};
+use super::{Depth, Levels, Opening};
+use crate::parquet::bits::vectorised;
+use crate::parquet::general::is_all_coded;
+use crate::parquet::pages::{PageParts, Pages};
+use crate::parquet::runs::{RunReader, read_levels};
+
+/// Numbers stay coded only if each entry stands for at least so many, or the codes would save nothing.
+const VALUES_FOR_AN_ENTRY: usize = 4;
+
+pub(super) struct LeafReader {
+    pages: Pages,
+    leaf: ColumnDescPtr,
+    data_type: DataType,
+    depth: Depth,
+    /// An empty buffer of the leaf's physical type.
+    empty: Plain,
+    dictionary: Plain,
+    /// The dictionary as the entries of coded batches, if batches are to be coded.
+    entries: Option<ArrayRef>,
+    most_entries: usize,
+    page: Option<OpenPage>,
+}
+
+struct OpenPage {
+    levels: usize,
+    /// The levels that have been read.
+    done: usize,
+    /// In a list, the levels that start a row.
+    row_starts: Option<BooleanBuffer>,
+    reached: Vec<Option<BooleanBuffer>>,
+    values: PageValues,
+}
+
+enum PageValues {
+    Plain(Bytes),
+    Codes(RunReader),
+}
+
+/// A batch's values so far: first those that are spelt out, then those that are still codes.
+struct Values {
+    plain: Plain,
+    codes: Vec<u32>,
+}
+
+impl LeafReader {
+    pub(super) fn open(
+        opening: &Opening,
+        leaf: usize,
+        data_type: &DataType,
+        depth: Depth,
+    ) -> Option<Self> {
+        use Encoding::*;
+        let chunk = opening.group.metadata().column(leaf);
+        let empty = Plain::new(chunk.column_type(), data_type)?;
+        let levels = (chunk.column_descr().max_def_level(), chunk.column_descr().max_rep_level());
+        // The last is obsolete, but writers list it for levels that do not exist.
+        #[expect(deprecated)]
+        let is_known = |encoding| {
+            matches!(encoding, PLAIN | PLAIN_DICTIONARY | RLE_DICTIONARY | RLE | BIT_PACKED)
+        };
+        if !chunk.encodings().all(is_known)
+            || levels != (depth.value as i16, i16::from(depth.slot > 0))
+        {
+            return None;
+        }
+        let most_entries = match empty {
+            Plain::Bytes(_) => usize::MAX,
+            _ if opening.keep_codes
+                && (chunk.page_encoding_stats_mask().is_none() || is_all_coded(chunk)) =>
+            {
+                chunk.num_values() as usize / VALUES_FOR_AN_ENTRY
+            }
+            _ => 0,
+        };
+        let mut reader = Self {
+            pages: opening.group.pages(leaf, data_type, opening.first_row).ok()?,
+            leaf: chunk.column_descr_ptr(),
+            data_type: data_type.clone(),
+            depth,
+            dictionary: empty.clone(),
+            empty,
+            entries: None,
+            most_entries,
+            page: None,
+        };
+        reader.skip(opening.first_row)?;
+        Some(reader)
+    }
+
+    /// Passes over whole pages as far as their rows are known, and reads the rest.
+    fn skip(&mut self, mut rows: usize) -> Option<()> {
+        while rows > 0 {
+            let header = self.pages.peek_next_page().ok()??;
+            match header.num_rows.or(header.num_levels.filter(|_| self.depth.slot == 0)) {
+                _ if header.is_dict => self.next_page().map(drop)?,
+                Some(page_rows) if page_rows <= rows => {
+                    self.pages.skip_next_page().ok()?;
+                    rows -= page_rows;
+                }
+                _ => break,
+            }
+        }
+        let mut steps = (0..rows).step_by(BATCH_ROWS).map(|done| BATCH_ROWS.min(rows - done));
+        steps.try_for_each(|step| self.gather(step).map(drop))
+    }
+
+    pub(super) fn read(&mut self, rows: usize) -> Option<(ArrayRef, Levels)> {
+        let (mut values, levels) = self.gather(rows)?;
+        let nulls = levels.nulls(self.depth);
+        let array = match &self.entries {
+            Some(entries) if values.plain.len() == 0 => coded(values.codes, nulls, entries)?,
+            _ => {
+                values.plain.append_entries(&self.dictionary, &values.codes)?;
+                values.plain.into_array(&self.data_type, nulls)?
+            }
+        };
+        Some((array, levels))
+    }
+
+    pub(super) fn is_at_end(&mut self) -> bool {
+        self.fill_page() == Some(false)
+    }
+
+    /// The levels of the next rows, and those of their values that are not null.
+    fn gather(&mut self, rows: usize) -> Option<(Values, Levels)> {
+        let is_listed = self.depth.slot > 0;
+        let mut values = Values { plain: self.empty.clone(), codes: Vec::new() };
+        let mut reached: Vec<Option<BooleanBufferBuilder>> =
+            (0..self.depth.value).map(|_| None).collect();
+        let (mut count, mut row_starts) =
+            (0, Vec::with_capacity(if is_listed { rows + 1 } else { 0 }));
+        // A list's last row ends only where another starts, which may be on a later page.
+        while (is_listed || count < rows) && self.fill_page()? {
+            let page = self.page.as_mut()?;
+            let left = page.levels - page.done;
+            let taken = match &page.row_starts {
+                None => left.min(rows - count),
+                Some(starts) => {
+                    let starts = starts.slice(page.done, left);
+                    let mut starts = starts.set_indices();
+                    let within = starts.by_ref().take(rows - row_starts.len());
+                    row_starts.extend(within.map(|start| (count + start) as i32));
+                    starts.next().unwrap_or(left)
+                }
+            };
+            let mut present = taken;
+            for (so_far, of_page) in reached.iter_mut().zip(&page.reached) {
+                let of_page = of_page.as_ref().map(|mask| mask.slice(page.done, taken));
+                present = of_page.as_ref().map_or(taken, BooleanBuffer::count_set_bits);
+                append_mask(so_far, count, of_page, taken);
+            }
+            match &mut page.values {
+                PageValues::Codes(codes) => {
+                    values.codes.reserve(if is_listed { 0 } else { rows - count });
+                    codes.read(present, &mut values.codes)?;
+                }
+                PageValues::Plain(bytes) => {
+                    values
+                        .plain
+                        .append_entries(&self.dictionary, &std::mem::take(&mut values.codes))?;
+                    values.plain.append_stored(bytes, present)?;
+                }
+            }
+            (page.done, count) = (page.done + taken, count + taken);
+            if taken < left {
+                break;
+            }
+        }
+        let found = if is_listed { row_starts.len() } else { count };
+        let reached =
+            reached.into_iter().map(|mask| mask.map(BooleanBufferBuilder::build)).collect();
+        (found == rows && count <= i32::MAX as usize)
+            .then_some((values, Levels { count, reached, row_starts }))
+    }
+
+    /// Opens pages until one has levels left, and tells whether one has.
+    fn fill_page(&mut self) -> Option<bool> {
+        while self.page.as_ref().is_none_or(|page| page.done == page.levels) {
+            if !self.next_page()? {
+                return Some(false);
+            }
+        }
+        Some(true)
+    }
+
+    /// Opens the next page of either kind, and tells whether there was one.
+    fn next_page(&mut self) -> Option<bool> {
+        let Some(page) = self.pages.get_next_page().ok()? else { return Some(false) };
+        let PageParts { count, repetitions, definitions, mut values } =
+            PageParts::of(&page, &self.leaf)?;
+        let values = match page.encoding() {
+            Encoding::PLAIN | Encoding::PLAIN_DICTIONARY if page.is_dictionary_page() => {
+                return self.set_dictionary(values, count).map(|()| true);
+            }
+            _ if page.is_dictionary_page() => return None,
+            Encoding::PLAIN => PageValues::Plain(values),
+            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
+                let width = values.try_get_u8().unwrap_or(0);
+                PageValues::Codes(RunReader::new(values, width.into())?)
+            }
+            _ => return None,
+        };
+        let row_starts = match self.depth.slot {
+            0 => None,
+            _ => Some(match &read_levels(repetitions, 1, count)?[0] {
+                Some(continues) => !continues,
+                None => BooleanBuffer::new_unset(count),
+            }),
+        };
+        let reached = match self.depth.value {
+            0 => Vec::new(),
+            greatest => read_levels(definitions, greatest, count)?,
+        };
+        self.page = Some(OpenPage { levels: count, done: 0, row_starts, reached, values });
+        Some(true)
+    }
+
+    fn set_dictionary(&mut self, mut stored: Bytes, count: usize) -> Option<()> {
+        if self.page.is_some() || self.dictionary.len() > 0 {
+            return None;
+        }
+        self.dictionary.append_stored(&mut stored, count)?;
+        if (1..=self.most_entries).contains(&count) {
+            self.entries = Some(self.dictionary.clone().into_array(&self.data_type, None)?);
+        }
+        Some(())
+    }
+}
+
+/// Adds `count` bits to a mask of `length`. Either is `None` where it is set throughout.
+fn append_mask(
+    mask: &mut Option<BooleanBufferBuilder>,
+    length: usize,
+    more: Option<BooleanBuffer>,
+    count: usize,
+) {
+    match (mask, more) {
+        (None, None) => {}
+        (Some(mask), None) => mask.append_n(count, true),
+        (mask, Some(more)) => {
+            let mask = mask.get_or_insert_with(|| BooleanBufferBuilder::new(length + count));
+            mask.append_n(length - mask.len(), true);
+            mask.append_buffer(&more);
+        }
+    }
+}
+
+#[allow(unsafe_code)]
+fn coded(mut codes: Vec<u32>, nulls: Option<NullBuffer>, entries: &ArrayRef) -> Option<ArrayRef> {
+    if let Some(nulls) = &nulls {
+        codes.push(0);
+        codes = spread(&codes, nulls)?;
+    }
+    let greatest = vectorised(
+        #[inline(always)]
+        || codes.iter().fold(0, |greatest, &code| code.max(greatest)),
+    );
+    if greatest as usize >= entries.len().min(i32::MAX as usize) {
+        return None;
+    }
+    let keys = Int32Array::new(ScalarBuffer::from(Buffer::from_vec(codes)), nulls);
+    // SAFETY: every key is at most `greatest`, which is an entry. Arrow's own check of that is not
+    // vectorised, and takes longer than unpacking the keys.
+    Some(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, Arc::clone(entries)) }))
+}

@@ -1,0 +1,207 @@
+//! Values that are spelt out in their physical type, on their way into an array.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayData, ArrayRef, BinaryArray, StringArray, make_array};
+use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType};
+use bytes::{Buf, Bytes};
+use parquet::basic::Type as Physical;
+use pivotry_base::coded::plain;
+use pivotry_base::types::{is_binary, is_text};
+
+/// Values without nulls. Floats are held as their bits.
+#[derive(Clone)]
+pub(super) enum Plain {
+    Four(Vec<i32>),
+    Eight(Vec<i64>),
+    Bytes(ByteStrings),
+}
+
+#[derive(Clone)]
+pub(super) struct ByteStrings {
+    offsets: Vec<i32>,
+    bytes: Vec<u8>,
+}
+
+impl Plain {
+    /// No values yet, if this physical type can become that Arrow type here.
+    pub(super) fn new(physical: Physical, data_type: &DataType) -> Option<Self> {
+        let is_converted = data_type.is_integer() || matches!(data_type, DataType::Decimal128(..));
+        let fits = |width| is_converted || data_type.primitive_width() == Some(width);
+        match physical {
+            Physical::INT32 | Physical::FLOAT if fits(4) => Some(Self::Four(Vec::new())),
+            Physical::INT64 | Physical::DOUBLE if fits(8) => Some(Self::Eight(Vec::new())),
+            Physical::BYTE_ARRAY if is_text(data_type) || is_binary(data_type) => {
+                Some(Self::Bytes(ByteStrings { offsets: vec![0], bytes: Vec::new() }))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Four(words) => words.len(),
+            Self::Eight(words) => words.len(),
+            Self::Bytes(strings) => strings.offsets.len() - 1,
+        }
+    }
+
+    /// Takes values in the PLAIN encoding from the front of a page.
+    pub(super) fn append_stored(&mut self, page: &mut Bytes, count: usize) -> Option<()> {
+        let size = match self {
+            Self::Four(words) => {
+                words.extend(
+                    page.as_chunks().0.get(..count)?.iter().map(|&word| i32::from_le_bytes(word)),
+                );
+                4 * count
+            }
+            Self::Eight(words) => {
+                words.extend(
+                    page.as_chunks().0.get(..count)?.iter().map(|&word| i64::from_le_bytes(word)),
+                );
+                8 * count
+            }
+            Self::Bytes(strings) => {
+                let mut rest = &page[..];
+                strings.append(count.min(page.len()), || {
+                    let (length, string) = rest.split_first_chunk()?;
+                    let length = u32::from_le_bytes(*length) as usize;
+                    rest = string.get(length..)?;
+                    Some((string, length))
+                })?;
+                (count <= page.len()).then(|| page.len() - rest.len())?
+            }
+        };
+        page.advance(size);
+        Some(())
+    }
+
+    /// Adds the entries of a dictionary that codes stand for.
+    pub(super) fn append_entries(&mut self, dictionary: &Self, codes: &[u32]) -> Option<()> {
+        match (self, dictionary) {
+            (Self::Four(words), Self::Four(entries)) => look_up(entries, codes, words),
+            (Self::Eight(words), Self::Eight(entries)) => look_up(entries, codes, words),
+            (Self::Bytes(strings), Self::Bytes(entries)) => {
+                let mut rest = codes.iter();
+                strings.append(codes.len(), || {
+                    let &[start, end] =
+                        entries.offsets.get(*rest.next()? as usize..)?.first_chunk()?;
+                    Some((&entries.bytes[start as usize..], (end - start) as usize))
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// The values as an array, one in each place that is not null.
+    pub(super) fn into_array(
+        self,
+        data_type: &DataType,
+        nulls: Option<NullBuffer>,
+    ) -> Option<ArrayRef> {
+        let strings = match self {
+            Self::Four(words) => return numbers(words, data_type, nulls),
+            Self::Eight(words) => return numbers(words, data_type, nulls),
+            Self::Bytes(strings) => strings,
+        };
+        let ByteStrings { mut offsets, bytes } = strings;
+        if let Some(nulls) = &nulls {
+            offsets = spread(&offsets, nulls)?;
+            offsets.push(bytes.len() as i32);
+        }
+        let (offsets, bytes) = (OffsetBuffer::new(offsets.into()), Buffer::from_vec(bytes));
+        let array: ArrayRef = match is_text(data_type) {
+            true => Arc::new(StringArray::try_new(offsets, bytes, nulls).ok()?),
+            false => Arc::new(BinaryArray::try_new(offsets, bytes, nulls).ok()?),
+        };
+        plain(&array, data_type).ok()
+    }
+}
+
+impl ByteStrings {
+    /// Adds strings, each given as the bytes from its start on, and its length.
+    #[inline(always)]
+    fn append<'a>(
+        &mut self,
+        count: usize,
+        mut next: impl FnMut() -> Option<(&'a [u8], usize)>,
+    ) -> Option<()> {
+        /// Copying a fixed size and taking the excess back is faster than a call to `memcpy`.
+        const SHORT: usize = 32;
+        let first = self.offsets.len();
+        self.offsets.resize(first + count, 0);
+        let mut bytes = std::mem::take(&mut self.bytes);
+        bytes.reserve(count * SHORT / 2);
+        for offset in &mut self.offsets[first..] {
+            let (from_start, length) = next()?;
+            let end = bytes.len() + length;
+            match from_start.first_chunk::<SHORT>() {
+                Some(padded) if length <= SHORT => bytes.extend_from_slice(padded),
+                _ => bytes.extend_from_slice(&from_start[..length]),
+            }
+            bytes.truncate(end);
+            *offset = i32::try_from(end).ok()?;
+        }
+        self.bytes = bytes;
+        Some(())
+    }
+}
+
+fn look_up<T: Copy + Default>(entries: &[T], codes: &[u32], out: &mut Vec<T>) -> Option<()> {
+    let mut is_sound = true;
+    out.extend(codes.iter().map(|&code| match entries.get(code as usize) {
+        Some(&entry) => entry,
+        None => {
+            std::hint::cold_path();
+            is_sound = false;
+            T::default()
+        }
+    }));
+    is_sound.then_some(())
+}
+
+fn numbers<T>(
+    mut words: Vec<T>,
+    data_type: &DataType,
+    nulls: Option<NullBuffer>,
+) -> Option<ArrayRef>
+where
+    T: ArrowNativeType + Into<i128>,
+{
+    if let Some(nulls) = &nulls {
+        words.push(T::default());
+        words = spread(&words, nulls)?;
+    }
+    let (count, wide) = (words.len(), words.iter().map(|&word| word.into()));
+    let buffer = match data_type.primitive_width()? {
+        1 => Buffer::from_iter(wide.map(|word: i128| word as i8)),
+        2 => Buffer::from_iter(wide.map(|word: i128| word as i16)),
+        16 => Buffer::from_iter(wide),
+        _ => Buffer::from_vec(words),
+    };
+    let data = ArrayData::builder(data_type.clone()).len(count).add_buffer(buffer).nulls(nulls);
+    data.build().ok().map(make_array)
+}
+
+/// A value for each place, given one for each place that is not null and then one more. A null gets
+/// the value that follows it, which is also what the offset of a null string must be.
+pub(super) fn spread<T: Copy + Default>(values: &[T], nulls: &NullBuffer) -> Option<Vec<T>> {
+    if values.len() != nulls.len() - nulls.null_count() + 1 {
+        return None;
+    }
+    let (mut spread, mut next) = (vec![T::default(); nulls.len()], 0);
+    for (places, mut valid) in spread.chunks_mut(64).zip(nulls.inner().bit_chunks().iter_padded()) {
+        if valid == u64::MAX {
+            places.copy_from_slice(&values[next..next + 64]);
+            next += 64;
+            continue;
+        }
+        for place in places {
+            *place = values[next];
+            next += (valid & 1) as usize;
+            valid >>= 1;
+        }
+    }
+    Some(spread)
+}

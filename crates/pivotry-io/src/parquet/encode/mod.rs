@@ -1,0 +1,144 @@
+//! The fast path for writing: numbers and text, plain or coded, in any structs, lists and maps.
+//!
+//! A column is [shredded](levels) into leaves. Each leaf's [values] then get the encoding that a
+//! [sample](choice) predicts to be smallest, and go out as [pages](writer).
+
+mod bounds;
+mod choice;
+mod delta;
+mod dictionary;
+mod levels;
+mod values;
+mod writer;
+
+use arrow::array::{Array, ArrayRef, BinaryArray};
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::{DataType, FieldRef};
+use parquet::basic::{Encoding, Type as Physical};
+use parquet::schema::types::ColumnDescPtr;
+use pivotry_base::coded::value_type;
+use pivotry_base::{BATCH_ROWS, Result};
+
+use self::bounds::{ByteBounds, WordBounds};
+use self::dictionary::Dictionary;
+use self::levels::Shredded;
+use self::values::{Segment, Stored, Word, segments};
+use self::writer::ChunkWriter;
+use super::chunk::Chunk;
+use super::codec::Compressor;
+use crate::conform::item_field;
+
+/// The most rows of one array that go into one page.
+const PAGE_ROWS: usize = 4 * BATCH_ROWS;
+
+/// Whether a column is one for the fast path.
+pub(super) fn is_supported(field: &FieldRef, leaves: &[ColumnDescPtr]) -> bool {
+    fn can_be_shredded(data_type: &DataType) -> bool {
+        match data_type {
+            DataType::Struct(fields) => {
+                fields.iter().all(|field| can_be_shredded(field.data_type()))
+            }
+            DataType::List(_) | DataType::LargeList(_) | DataType::Map(..) => {
+                item_field(data_type).is_some_and(|item| can_be_shredded(item.data_type()))
+            }
+            other => {
+                !other.is_nested()
+                    && !matches!(value_type(other), DataType::Null | DataType::Decimal256(..))
+            }
+        }
+    }
+    let is_common = |leaf: &ColumnDescPtr| {
+        !matches!(
+            leaf.physical_type(),
+            Physical::BOOLEAN | Physical::INT96 | Physical::FIXED_LEN_BYTE_ARRAY
+        )
+    };
+    leaves.iter().all(is_common) && can_be_shredded(field.data_type())
+}
+
+/// Encodes the successive arrays of a supported column as a chunk for each of its leaves.
+pub(super) fn column(
+    field: &FieldRef,
+    leaves: &[ColumnDescPtr],
+    arrays: &[ArrayRef],
+    compressor: &mut Compressor,
+) -> Result<Vec<Chunk>> {
+    let mut shredded: Vec<Vec<Shredded>> = leaves.iter().map(|_| Vec::new()).collect();
+    for array in arrays {
+        for start in (0..array.len()).step_by(PAGE_ROWS) {
+            let rows = array.slice(start, PAGE_ROWS.min(array.len() - start));
+            let parts = levels::shred(field, rows)?;
+            shredded.iter_mut().zip(parts).for_each(|(leaf, part)| leaf.push(part));
+        }
+    }
+    let fields = super::schema::leaves(field);
+    let chunks = shredded.iter().zip(leaves).zip(fields).map(|((parts, leaf), field)| {
+        // A column whose own type is a dictionary keeps all its entries, in their order.
+        let keeps_entries = matches!(field.data_type(), DataType::Dictionary(..));
+        let writer = ChunkWriter::new(leaf, parts, compressor);
+        match leaf.physical_type() {
+            Physical::INT32 | Physical::FLOAT => {
+                words::<i32>(writer, &segments(parts)?, keeps_entries)
+            }
+            Physical::INT64 | Physical::DOUBLE => {
+                words::<i64>(writer, &segments(parts)?, keeps_entries)
+            }
+            _ => byte_strings(writer, &segments(parts)?, keeps_entries),
+        }
+    });
+    chunks.collect()
+}
+
+fn words<W: Word>(
+    mut writer: ChunkWriter,
+    segments: &[Segment<ScalarBuffer<W>>],
+    keeps_entries: bool,
+) -> Result<Chunk> {
+    let mut bounds = WordBounds::new(writer.leaf());
+    let spelt_out = choice::for_words(segments, bounds.is_float());
+    if (keeps_entries || choice::prefers_dictionary(segments, spelt_out.bits))
+        && let Some(dictionary) = Dictionary::of(segments, keeps_entries)
+    {
+        writer.write_coded(&dictionary)?;
+        if !dictionary.has_unused_entries {
+            bounds.add(&dictionary.entries);
+        }
+    } else {
+        let mut gathered = Vec::new();
+        writer.write_pages(spelt_out.encoding, |page, out| {
+            let words = values::gather(&segments[page], &mut gathered);
+            bounds.add(words);
+            match spelt_out.encoding {
+                Encoding::PLAIN => W::write_plain(words, out),
+                _ => delta::write(words, out),
+            }
+        })?;
+    }
+    let statistics = bounds.statistics(writer.null_count());
+    writer.finish(statistics)
+}
+
+fn byte_strings(
+    mut writer: ChunkWriter,
+    segments: &[Segment<BinaryArray>],
+    keeps_entries: bool,
+) -> Result<Chunk> {
+    let mut bounds = ByteBounds::new(writer.leaf());
+    if (keeps_entries || choice::prefers_dictionary(segments, choice::plain_bits(segments)))
+        && let Some(dictionary) = Dictionary::of(segments, keeps_entries)
+    {
+        writer.write_coded(&dictionary)?;
+        if !dictionary.has_unused_entries {
+            dictionary.entries.iter().for_each(|entry| bounds.add(entry));
+        }
+    } else {
+        writer.write_pages(Encoding::PLAIN, |page, out| {
+            for string in segments[page].iter().flat_map(Segment::values) {
+                bounds.add(string);
+                BinaryArray::write_plain(string, out);
+            }
+        })?;
+    }
+    let statistics = bounds.statistics(writer.null_count());
+    writer.finish(statistics)
+}

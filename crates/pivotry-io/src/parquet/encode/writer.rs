@@ -1,0 +1,155 @@
+//! Cutting a leaf's parts into pages, and compressing those into a chunk.
+
+use std::ops::Range;
+
+use parquet::basic::Encoding;
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::file::metadata::{ColumnChunkMetaData, PageEncodingStats};
+use parquet::file::statistics::Statistics;
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+use pivotry_base::{BATCH_ROWS, Result};
+
+use super::dictionary::Dictionary;
+use super::levels::{self, Shredded};
+use super::values::Stored;
+use crate::parquet::bits::width_of;
+use crate::parquet::chunk::{Chunk, count_page};
+use crate::parquet::codec::Compressor;
+use crate::parquet::from_parquet;
+use crate::parquet::runs::write_values;
+
+/// Parts are joined until a page has this many levels; a batch of the usual size is a page by itself.
+const PAGE_LEVELS: usize = BATCH_ROWS * 3 / 4;
+
+/// After a page that compression shrank by less than one part in so many, the next ones may skip it.
+const WORTHWHILE_GAIN: usize = 10;
+const PAGES_SKIPPED: usize = 15;
+
+/// Writes the pages of one chunk.
+pub(super) struct ChunkWriter<'a> {
+    leaf: &'a ColumnDescPtr,
+    parts: &'a [Shredded],
+    compressor: &'a mut Compressor,
+    bytes: TrackedWrite<Vec<u8>>,
+    dictionary_bytes: usize,
+    uncompressed_bytes: usize,
+    pages: Vec<PageEncodingStats>,
+}
+
+impl<'a> ChunkWriter<'a> {
+    pub(super) fn new(
+        leaf: &'a ColumnDescPtr,
+        parts: &'a [Shredded],
+        compressor: &'a mut Compressor,
+    ) -> Self {
+        let bytes = TrackedWrite::new(Vec::new());
+        Self {
+            leaf,
+            parts,
+            compressor,
+            bytes,
+            dictionary_bytes: 0,
+            uncompressed_bytes: 0,
+            pages: Vec::new(),
+        }
+    }
+
+    pub(super) fn leaf(&self) -> &ColumnDescPtr {
+        self.leaf
+    }
+
+    pub(super) fn null_count(&self) -> u64 {
+        self.parts.iter().map(|part| (part.levels.count - part.values.len()) as u64).sum()
+    }
+
+    /// Writes a dictionary page, and data pages of its codes.
+    pub(super) fn write_coded<S: Stored>(&mut self, dictionary: &Dictionary<S>) -> Result<()> {
+        let mut body = Vec::new();
+        dictionary.entries.iter().for_each(|&entry| S::write_plain(entry, &mut body));
+        let page = Page::DictionaryPage {
+            buf: self.compressor.compress(&body)?.into(),
+            num_values: dictionary.entries.len() as u32,
+            encoding: Encoding::PLAIN,
+            is_sorted: false,
+        };
+        self.write(page, body.len())?;
+        self.dictionary_bytes = self.bytes.bytes_written();
+        let width = width_of(dictionary.entries.len() as u64 - 1).max(1);
+        self.write_pages(Encoding::RLE_DICTIONARY, |page, out| {
+            out.push(width as u8);
+            match &dictionary.codes[page] {
+                [codes] => write_values(codes, width, out),
+                several => write_values(
+                    &several.iter().map(AsRef::as_ref).collect::<Vec<&[u32]>>().concat(),
+                    width,
+                    out,
+                ),
+            }
+        })
+    }
+
+    /// Writes the data pages, given a way to append the values of a range of parts.
+    pub(super) fn write_pages(
+        &mut self,
+        encoding: Encoding,
+        mut write_values: impl FnMut(Range<usize>, &mut Vec<u8>),
+    ) -> Result<()> {
+        let (mut first, mut count, mut body, mut to_skip) = (0, 0, Vec::new(), 0);
+        for (part, end) in self.parts.iter().zip(1..) {
+            count += part.levels.count;
+            if count < PAGE_LEVELS && end < self.parts.len() {
+                continue;
+            }
+            body.clear();
+            levels::write(&self.parts[first..end], &mut body);
+            write_values(first..end, &mut body);
+            let stored = match (to_skip > 0).then(|| self.compressor.wrap(&body)).flatten() {
+                Some(wrapped) => {
+                    to_skip -= 1;
+                    wrapped
+                }
+                None => {
+                    let compressed = self.compressor.compress(&body)?;
+                    let gain = body.len().saturating_sub(compressed.len());
+                    to_skip = if gain * WORTHWHILE_GAIN < body.len() { PAGES_SKIPPED } else { 0 };
+                    compressed
+                }
+            };
+            let page = Page::DataPage {
+                buf: stored.into(),
+                num_values: count as u32,
+                encoding,
+                def_level_encoding: Encoding::RLE,
+                rep_level_encoding: Encoding::RLE,
+                statistics: None,
+            };
+            self.write(page, body.len())?;
+            (first, count) = (end, 0);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, page: Page, uncompressed_bytes: usize) -> Result<()> {
+        count_page(&mut self.pages, &page);
+        let page = CompressedPage::new(page, uncompressed_bytes);
+        let written = SerializedPageWriter::new(&mut self.bytes).write_page(page);
+        self.uncompressed_bytes += written.map_err(from_parquet)?.uncompressed_size;
+        Ok(())
+    }
+
+    pub(super) fn finish(self, statistics: Statistics) -> Result<Chunk> {
+        let metadata = ColumnChunkMetaData::builder(ColumnDescPtr::clone(self.leaf))
+            .set_compression(self.compressor.compression)
+            .set_total_uncompressed_size(self.uncompressed_bytes as i64)
+            .set_num_values(self.parts.iter().map(|part| part.levels.count as i64).sum());
+        let bytes = self.bytes.into_inner().map_err(from_parquet)?;
+        Ok(Chunk::new(
+            bytes.into(),
+            self.dictionary_bytes as i64,
+            metadata,
+            self.pages,
+            Some(statistics),
+        ))
+    }
+}

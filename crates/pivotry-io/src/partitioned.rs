@@ -1,0 +1,305 @@
+//! An output that is a folder of `key=value` subfolders.
+//!
+//! Rows wait in memory by partition and leave as whole files, so that any number of partitions needs
+//! no more descriptors than one. The folder is built under a temporary name and then swapped in.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::{fs, io, mem};
+
+use arrow::array::{Array, RecordBatch, UInt32Array};
+use arrow::compute::{concat_batches, take_record_batch};
+use arrow::datatypes::SchemaRef;
+use pivotry_base::coded::plain_batch;
+use pivotry_base::spell::spell;
+use pivotry_base::{Error, ErrorKind, Format, Notes, Result, names};
+use rayon::prelude::*;
+use tempfile::TempDir;
+
+use crate::destination::{Destination, TEMPORARY_PREFIX, folder_of, follow_links, write_failed};
+use crate::output::FileFormat;
+use crate::reader::slices;
+use crate::sink::locked;
+use crate::{Append, Block, BlockSize, Sink, folders, format};
+
+/// What the names of the files start with. It tells an earlier output from any other folder.
+const FILE_PREFIX: &str = "pivotry-";
+
+/// The rows at which a partition's file is written.
+const FILE_ROWS: usize = 1_000_000;
+
+/// The memory of all waiting rows at which the largest partitions are written early.
+const WAITING_BYTES: usize = 128 << 20;
+
+/// Starts a folder with one level of subfolders for each key.
+pub(crate) fn create(
+    path: &Path,
+    schema: SchemaRef,
+    keys: &[String],
+    format: FileFormat,
+    notes: &Notes,
+) -> Result<Arc<dyn Sink>> {
+    let columns = || schema.fields().iter().map(|field| field.name().as_str());
+    let mut places = Vec::new();
+    for key in keys {
+        let place = names::find(key, columns()).map_err(|error| error.context("--partition-by"))?;
+        let field = schema.field(place);
+        let fault = if places.contains(&place) {
+            "it is listed twice"
+        } else if field.data_type().is_nested() {
+            "its values are nested"
+        } else if field.name().is_empty() {
+            "it has no name"
+        } else if places.len() + 1 == schema.fields().len() {
+            "no column would be left for the files"
+        } else {
+            places.push(place);
+            continue;
+        };
+        return Err(Error::schema(format!("cannot partition by '{key}': {fault}")));
+    }
+    check_replaceable(path)?;
+    let name = path.display().to_string();
+    let path = follow_links(path).map_err(|error| write_failed(&name, error))?;
+    let staging = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder_of(&path));
+    let staging = staging.map_err(|error| write_failed(&name, error))?;
+    let kept = (0..schema.fields().len()).filter(|place| !places.contains(place)).collect();
+    let (notes, waiting) = (notes.clone(), Arc::default());
+    Ok(Arc::new(FolderSink {
+        name,
+        path,
+        staging,
+        schema,
+        keys: places,
+        kept,
+        format,
+        notes,
+        waiting,
+    }))
+}
+
+/// Refuses a path that holds anything but an earlier output of this kind.
+pub(crate) fn check_replaceable(path: &Path) -> Result<()> {
+    match foreign_file(path) {
+        None => Ok(()),
+        Some(file) => {
+            let (path, file) = (path.display(), file.display());
+            let message = format!("cannot replace {path}: {file} is not from a partitioned output");
+            Err(Error::new(ErrorKind::Io, message).with_help("remove it, or write to another path"))
+        }
+    }
+}
+
+fn foreign_file(folder: &Path) -> Option<PathBuf> {
+    let Ok(entries) = fs::read_dir(folder) else {
+        return folder.exists().then(|| folder.to_owned());
+    };
+    entries.into_iter().find_map(|entry| {
+        let Ok(entry) = entry else { return Some(folder.to_owned()) };
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let number = name.strip_prefix(FILE_PREFIX).and_then(|rest| rest.split_once('.'));
+        let is_ours = number.is_some_and(|(number, _)| number.parse::<u64>().is_ok());
+        match entry.file_type() {
+            Ok(kind) if kind.is_dir() && name.contains('=') => foreign_file(&entry.path()),
+            Ok(kind) if kind.is_file() && is_ours => None,
+            _ => Some(entry.path()),
+        }
+    })
+}
+
+/// The path, within the output, of a file such as it will hold.
+pub(crate) fn sample_file(keys: &[String], format: Format) -> PathBuf {
+    let folder: PathBuf = keys.iter().map(|key| folders::name(key, None)).collect();
+    folder.join(file_name(0, format))
+}
+
+/// Numbers have one width, so that files sort in the order of their rows.
+fn file_name(number: usize, format: Format) -> String {
+    format!("{FILE_PREFIX}{number:08}.{}", format::extension(format))
+}
+
+struct FolderSink {
+    name: String,
+    path: PathBuf,
+    staging: TempDir,
+    schema: SchemaRef,
+    /// The places of the columns that name folders.
+    keys: Vec<usize>,
+    /// The places of the columns that go into files.
+    kept: Vec<usize>,
+    format: FileFormat,
+    notes: Notes,
+    waiting: Arc<Mutex<Waiting>>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    by_folder: BTreeMap<PathBuf, Rows>,
+    bytes: usize,
+    /// Files that are complete. Appends only list them, and leave the writing to parallel calls.
+    due: Vec<DueFile>,
+    files: usize,
+}
+
+#[derive(Default)]
+struct Rows {
+    batches: Vec<RecordBatch>,
+    count: usize,
+    bytes: usize,
+}
+
+struct DueFile {
+    folder: PathBuf,
+    number: usize,
+    batches: Vec<RecordBatch>,
+}
+
+impl Waiting {
+    fn add(&mut self, folder: PathBuf, batch: RecordBatch) {
+        let bytes = batch.get_array_memory_size();
+        let rows = self.by_folder.entry(folder.clone()).or_default();
+        rows.count += batch.num_rows();
+        rows.bytes += bytes;
+        rows.batches.push(batch);
+        self.bytes += bytes;
+        if rows.count >= FILE_ROWS {
+            self.close(folder);
+        } else if self.bytes > WAITING_BYTES {
+            self.close_from(self.bytes / self.by_folder.len());
+        }
+    }
+
+    /// Completes the file of each partition that holds at least so many bytes.
+    fn close_from(&mut self, bytes: usize) {
+        let large = self.by_folder.iter().filter(|(_, rows)| rows.bytes >= bytes);
+        for folder in large.map(|(folder, _)| folder.clone()).collect::<Vec<_>>() {
+            self.close(folder);
+        }
+    }
+
+    fn close(&mut self, folder: PathBuf) {
+        let rows = self.by_folder.remove(&folder).unwrap_or_default();
+        self.bytes -= rows.bytes;
+        self.due.push(DueFile { folder, number: self.files, batches: rows.batches });
+        self.files += 1;
+    }
+}
+
+impl FolderSink {
+    /// The rows of each folder, in buffers of their own.
+    fn split(&self, batches: &[RecordBatch]) -> Result<Vec<(PathBuf, RecordBatch)>> {
+        let batches = batches.iter().map(|batch| plain_batch(batch, &self.schema));
+        let batch = concat_batches(&self.schema, &batches.collect::<Result<Vec<_>>>()?)?;
+        let keys = self.keys.iter().map(|&key| spell(batch.column(key)));
+        let keys = keys.collect::<Result<Vec<_>>>()?;
+        let mut places: HashMap<Vec<Option<&str>>, usize, ahash::RandomState> = HashMap::default();
+        let mut groups: Vec<(PathBuf, Vec<u32>)> = Vec::new();
+        let mut values = Vec::new();
+        for row in 0..batch.num_rows() {
+            values.clear();
+            values.extend(keys.iter().map(|key| key.is_valid(row).then(|| key.value(row))));
+            let place = places.get(&values).copied().unwrap_or_else(|| {
+                let names = self.keys.iter().map(|&key| self.schema.field(key).name());
+                let folder = names.zip(&values).map(|(name, value)| folders::name(name, *value));
+                groups.push((folder.collect(), Vec::new()));
+                places.insert(values.clone(), groups.len() - 1);
+                groups.len() - 1
+            });
+            groups[place].1.push(row as u32);
+        }
+        let kept = batch.project(&self.kept)?;
+        let take = |rows| take_record_batch(&kept, &UInt32Array::from(rows));
+        groups.into_iter().map(|(folder, rows)| Ok((folder, take(rows)?))).collect()
+    }
+
+    fn write_due_files(&self) -> Result<()> {
+        let due = mem::take(&mut locked(&self.waiting).due);
+        let schema = Arc::new(self.schema.project(&self.kept)?);
+        due.into_par_iter().try_for_each(|file| self.write(file, &schema))
+    }
+
+    fn write(&self, file: DueFile, schema: &SchemaRef) -> Result<()> {
+        let failed = |error| write_failed(&self.name, error);
+        let folder = self.staged().join(file.folder);
+        fs::create_dir_all(&folder).map_err(failed)?;
+        let path = folder.join(file_name(file.number, self.format.format));
+        let sink = self.format.start(Destination::file(&path)?, Arc::clone(schema), &self.notes)?;
+        let (max_rows, mut block, mut rows) = (sink.block_size().max_rows, Vec::new(), 0);
+        let write = |batches| sink.encode(Block { batches, copied: None })?();
+        for mut batch in file.batches.into_iter().flat_map(slices) {
+            while batch.num_rows() > 0 {
+                let taken = batch.num_rows().min(max_rows - rows);
+                block.push(batch.slice(0, taken));
+                batch = batch.slice(taken, batch.num_rows() - taken);
+                rows = (rows + taken) % max_rows;
+                if rows == 0 {
+                    write(mem::take(&mut block))?;
+                }
+            }
+        }
+        if rows > 0 {
+            write(block)?;
+        }
+        sink.finish()?;
+        if self.path.exists() {
+            let file = fs::File::options().write(true).open(&path);
+            file.and_then(|file| file.sync_data()).map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    /// The folder that is being built. After the swap, the earlier output is here.
+    fn staged(&self) -> PathBuf {
+        self.staging.path().join("new")
+    }
+
+    fn swap_in(&self) -> io::Result<()> {
+        let staged = self.staged();
+        let Ok(earlier) = fs::metadata(&self.path) else { return fs::rename(staged, &self.path) };
+        fs::set_permissions(&staged, earlier.permissions())?;
+        #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+        {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            if renameat_with(CWD, &staged, CWD, &self.path, RenameFlags::EXCHANGE).is_ok() {
+                return Ok(());
+            }
+        }
+        // Where folders cannot be exchanged in one step, the earlier one first moves aside.
+        let aside = self.staging.path().join("old");
+        fs::rename(&self.path, &aside)?;
+        fs::rename(&staged, &self.path)
+            .or_else(|error| fs::rename(&aside, &self.path).and(Err(error)))
+    }
+}
+
+impl Sink for FolderSink {
+    fn block_size(&self) -> BlockSize {
+        BlockSize { min_rows: 64 * 1024, max_rows: 256 * 1024, max_bytes: 16 << 20 }
+    }
+
+    fn encode(&self, block: Block) -> Result<Append> {
+        self.write_due_files()?;
+        let (groups, waiting) = (self.split(&block.batches)?, Arc::clone(&self.waiting));
+        Ok(Box::new(move || {
+            let mut waiting = locked(&waiting);
+            groups.into_iter().for_each(|(folder, batch)| waiting.add(folder, batch));
+            Ok(())
+        }))
+    }
+
+    fn finish(&self) -> Result<()> {
+        locked(&self.waiting).close_from(0);
+        self.write_due_files()?;
+        if locked(&self.waiting).files == 0 {
+            // With no rows there are no folders to hold the keys, so one file has every column.
+            let empty = DueFile { folder: PathBuf::new(), number: 0, batches: Vec::new() };
+            self.write(empty, &self.schema)?;
+        }
+        check_replaceable(&self.path)?;
+        self.swap_in().map_err(|error| write_failed(&self.name, error))?;
+        // The output is in place whether or not the earlier one can be removed.
+        fs::remove_dir_all(self.staging.path()).ok();
+        Ok(())
+    }
+}
