@@ -7,16 +7,20 @@
 use std::fmt;
 use std::ops::Range;
 
+use arrow::array::timezone::Tz;
 use arrow::array::{
     Array, ArrowPrimitiveType, AsArray, MapArray, RunArray, StringArray, StructArray, UnionArray,
     downcast_integer_array, downcast_run_array,
 };
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::datatypes::{
-    ArrowNativeType, DataType, Field, Float16Type, Float32Type, Float64Type, RunEndIndexType,
+    ArrowNativeType, DataType, Date32Type, Field, Float16Type, Float32Type, Float64Type,
+    RunEndIndexType, TimeUnit,
 };
 use arrow::util::display::{ArrayFormatter, FormatOptions};
+use chrono::{DateTime, Datelike, NaiveDate, Offset, TimeZone};
 
+use crate::types::nanoseconds;
 use crate::{Error, Result};
 
 /// The extension type of text that is JSON already, and so is written into JSON as it stands.
@@ -152,6 +156,10 @@ fn writer<'a>(
             let items = move |row| row * size..(row + 1) * size;
             lists(array.as_fixed_size_list().values(), item, items)?
         }
+        DataType::Date32 => as_string(dates(array)?, notation),
+        DataType::Timestamp(unit, zone) => {
+            as_string(timestamps(array, *unit, zone.as_deref())?, notation)
+        }
         DataType::Boolean => formatted(array)?,
         other if other.is_decimal() => formatted(array)?,
         _ => downcast_integer_array!(
@@ -214,6 +222,73 @@ fn formatted(array: &dyn Array) -> Result<WriteRow<'_>> {
     Ok(Box::new(move |row, out| Ok(formatter.value(row).write(&mut Appender(out))?)))
 }
 
+/// The years of four digits are spelt here, several times faster, and the others by Arrow.
+fn dates(array: &dyn Array) -> Result<WriteRow<'_>> {
+    let (days, unusual) = (array.as_primitive::<Date32Type>().values(), formatted(array)?);
+    Ok(Box::new(move |row, out| {
+        let Some(date) = iso_date(days[row].into()) else { return unusual(row, out) };
+        out.extend_from_slice(&date);
+        Ok(())
+    }))
+}
+
+fn timestamps<'a>(
+    array: &'a dyn Array,
+    unit: TimeUnit,
+    zone: Option<&str>,
+) -> Result<WriteRow<'a>> {
+    const SECOND: i64 = 1_000_000_000;
+    let data = array.to_data();
+    let ticks = ScalarBuffer::<i64>::new(data.buffers()[0].clone(), data.offset(), data.len());
+    let (zone, tick) = (zone.map(str::parse::<Tz>).transpose()?, nanoseconds(unit));
+    let usual = move |ticks: i64, out: &mut Vec<u8>| {
+        let (utc, fraction) =
+            (ticks.div_euclid(SECOND / tick), ticks.rem_euclid(SECOND / tick) * tick);
+        let instant = DateTime::from_timestamp(utc, 0)?.naive_utc();
+        let offset =
+            zone.map(|zone| zone.offset_from_utc_datetime(&instant).fix().local_minus_utc());
+        let local = utc + i64::from(Some(offset.unwrap_or(0)).filter(|offset| offset % 60 == 0)?);
+        out.extend_from_slice(&iso_date(local.div_euclid(86_400))?);
+        let clock = local.rem_euclid(86_400) as u32;
+        let [[h1, h2], [m1, m2], [s1, s2]] =
+            [clock / 3600, clock / 60 % 60, clock % 60].map(digits);
+        out.extend_from_slice(&[b'T', h1, h2, b':', m1, m2, b':', s1, s2]);
+        if fraction > 0 {
+            let spelt = digits::<9>(fraction as u32);
+            let unused = spelt.rchunks(3).take_while(|group| group == b"000").count();
+            out.push(b'.');
+            out.extend_from_slice(&spelt[..9 - 3 * unused]);
+        }
+        match offset.map(|offset| (offset < 0, offset.unsigned_abs() / 60)) {
+            None => {}
+            Some((_, 0)) => out.push(b'Z'),
+            Some((is_behind, minutes)) => {
+                let [[h1, h2], [m1, m2]] = [minutes / 60, minutes % 60].map(digits);
+                out.extend_from_slice(&[if is_behind { b'-' } else { b'+' }, h1, h2, b':', m1, m2]);
+            }
+        }
+        Some(())
+    };
+    let unusual = formatted(array)?;
+    Ok(Box::new(move |row, out| usual(ticks[row], out).map_or_else(|| unusual(row, out), Ok)))
+}
+
+fn iso_date(days: i64) -> Option<[u8; 10]> {
+    let date = NaiveDate::from_epoch_days(days.try_into().ok()?)?;
+    let [y1, y2, y3, y4] = digits(u32::try_from(date.year()).ok().filter(|&year| year < 10_000)?);
+    let ([m1, m2], [d1, d2]) = (digits(date.month()), digits(date.day()));
+    Some([y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2])
+}
+
+/// The last `N` digits of a number.
+fn digits<const N: usize>(mut number: u32) -> [u8; N] {
+    let mut digits = [0; N];
+    for digit in digits.iter_mut().rev() {
+        (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+    }
+    digits
+}
+
 /// Makes JSON strings of spellings that need no escapes.
 fn as_string(value: WriteRow<'_>, notation: Notation) -> WriteRow<'_> {
     match notation {
@@ -260,6 +335,15 @@ fn coded<'a>(
         return Ok(entry);
     }
     let keys = array.normalized_keys();
+    // An entry that cannot be spelt may be one that no row uses.
+    if array.values().len() < keys.len()
+        && let Ok(entries) =
+            Speller::new(array.values(), field, notation)?.all(array.values().len())
+    {
+        return Ok(Box::new(move |row, out| {
+            write_text(entries.value(keys[row]), Notation::Plain, out)
+        }));
+    }
     Ok(Box::new(move |row, out| entry(keys[row], out)))
 }
 

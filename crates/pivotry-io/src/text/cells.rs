@@ -75,6 +75,9 @@ impl<'a> Cells<'a> {
     }
 }
 
+/// A one in each byte of a word.
+pub(super) const ONES: u64 = u64::MAX / 255;
+
 /// The `N` bytes from `start` on, which may run into the padding.
 #[inline]
 pub(super) fn load<const N: usize>(text: &[u8], start: usize) -> [u8; N] {

@@ -55,7 +55,7 @@ fn delimiter(text: &str) -> Result<u8> {
     match text.as_bytes() {
         b"\\t" | b"tab" => Ok(b'\t'),
         b"space" => Ok(b' '),
-        &[byte] if !matches!(byte, b'"' | b'\r' | b'\n') => Ok(byte),
+        &[byte] if !matches!(byte, 0 | b'"' | b'\r' | b'\n') => Ok(byte),
         _ => Err(Error::job(format!("'{}' cannot separate fields", text.escape_debug()))
             .with_help("give --delimiter one ASCII character other than a quote, or 'tab'")),
     }

@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 use super::cells::{Cell, PADDING};
 use super::limits::Sizes;
 use super::rules::Rules;
-use super::values::number::{Number, NumberStyle, short_float, short_integer};
+use super::values::number::{Number, NumberStyle};
+use super::values::short;
+use super::values::time::Moment;
 use crate::Source;
 use crate::store::spool;
 
@@ -255,14 +257,28 @@ proptest! {
     }
 
     #[test]
-    fn short_numbers_are_read_like_any_others(number in "-?[0-9]{0,5}[.]?[0-9]{0,5}|[-0-9./:e ]{1,9}") {
-        let (text, cell) = (format!("{number}{}", "7".repeat(PADDING)), Cell::bare(0, number.len() as u32));
-        let full = NumberStyle::POINT.parse(number.as_bytes());
-        if let Some(value) = short_integer(text.as_bytes(), cell) {
-            prop_assert!(matches!(full, Some(Number::Integer(same)) if same == value));
-        }
-        if let Some(value) = short_float(text.as_bytes(), cell, b'.') {
-            prop_assert_eq!(full.and_then(Number::float), Some(value));
+    fn the_quick_parsers_agree_with_the_full_ones(
+        values in prop::collection::vec(
+            "-?[0-9]{0,5}[.]?[0-9]{0,5}|[-0-9./:e ]{1,9}|(18|19|20|21)[0-9]{2}[-/][01][0-9]-[0-3][0-9]x?",
+            1..=short::GROUP,
+        ),
+    ) {
+        let text = values.concat() + &"7".repeat(PADDING);
+        let ends = values.iter().scan(0, |end, value| Some(std::mem::replace(end, *end + value.len())));
+        let cells: Vec<_> = ends.zip(&values).map(|(at, value)| Cell::bare(at as u32, value.len() as u32)).collect();
+        let (mut integers, mut floats, mut days) = (vec![0; cells.len()], vec![0.0; cells.len()], vec![0; cells.len()]);
+        let left = [
+            short::integers(text.as_bytes(), &cells, &mut integers),
+            short::floats(text.as_bytes(), &cells, b'.', &mut floats),
+            short::dates(text.as_bytes(), &cells, &mut days),
+        ];
+        for (at, value) in values.iter().enumerate() {
+            let [no_integer, no_float, no_date] = left.map(|mask| mask >> at & 1 == 1);
+            let number = NumberStyle::POINT.parse(value.as_bytes());
+            let day = Moment::parse(value.as_bytes(), None).and_then(|moment| moment.days(None));
+            prop_assert!(no_integer || matches!(number, Some(Number::Integer(same)) if same == integers[at]), "{value}");
+            prop_assert!(no_float || number.and_then(Number::float) == Some(floats[at]), "{value}");
+            prop_assert!(no_date || day == Some(days[at]), "{value}");
         }
     }
 }

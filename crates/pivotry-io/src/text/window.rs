@@ -13,7 +13,7 @@ use super::limits::RECORD_BYTES;
 /// Text that starts where a record does. Formats resolve escapes in it in place.
 #[derive(Default)]
 pub(super) struct Window {
-    /// The text, then a zero as the first of at least [`PADDING`] bytes.
+    /// The text, then [`PADDING`] zeros.
     pub buffer: Vec<u8>,
     pub len: usize,
     /// Where in its file the text starts.
@@ -44,7 +44,8 @@ impl Window {
             }
             _ => {}
         }
-        (self.len, self.buffer[len]) = (len, 0);
+        self.buffer[len..len + PADDING].fill(0);
+        self.len = len;
         Ok(())
     }
 

@@ -1,1 +1,2 @@
 //! Tests of the sources and sinks, through the public interface.
+mod text;

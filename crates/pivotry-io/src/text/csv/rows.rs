@@ -5,7 +5,7 @@ use std::ops::Range;
 use pivotry_base::Error;
 
 use super::tokens::{Dialect, Record, Tokens, raw_field, unpadded, unquoted, within_quotes};
-use crate::text::cells::{Cell, show};
+use crate::text::cells::{Cell, load, show};
 use crate::text::content::{Content, after_line, is_line_break, line_break_len};
 use crate::text::file::Fault;
 use crate::text::window::Window;
@@ -86,21 +86,16 @@ impl Rows {
         let (starts, text, width) = (self.tokens.starts(), window.text(), self.shape.width);
         let Some(&first_end) = starts.get(width) else { return false };
         let first_break = &text[first_end as usize - 1..];
-        let (break_len, break_byte) = (line_break_len(first_break), first_break[0]);
+        let break_len = line_break_len(first_break);
+        let line_break = &first_break[..break_len];
         let stride = width + break_len - 1;
         let rows = (starts.len() - 1) / stride;
-        let is_sound = |bounds: &[u32]| {
-            let (start, end) = (bounds[0] as usize, bounds[width] as usize - 1);
-            let may_be_blank = text[start] <= b' ' || text[start] == self.shape.dialect.separator;
-            text[end] == break_byte
-                && (break_len == 1 || text.get(end + 1) == Some(&b'\n'))
-                && !(may_be_blank && self.shape.is_blank(&text[start..end]))
-        };
-        let is_grid = is_line_break(break_byte)
+        let grid = &starts[..=rows * stride];
+        let is_grid = is_line_break(line_break[0])
             && self.tokens.seen.breaks == rows * break_len
             && !self.tokens.seen.stray_quotes
-            && (!window.is_closed || starts[rows * stride] as usize == text.len())
-            && starts.windows(stride + 1).step_by(stride).all(is_sound);
+            && (!window.is_closed || grid[rows * stride] as usize == text.len())
+            && self.shape.are_filled_lines(&window.buffer, grid, line_break);
         (self.stride, self.len, self.bytes) = (stride, rows, starts[rows * stride] as usize);
         is_grid
     }
@@ -168,6 +163,26 @@ impl Rows {
 }
 
 impl RowShape {
+    /// Whether each row of a grid ends with this line break, and none is blank.
+    fn are_filled_lines(&self, text: &[u8], grid: &[u32], line_break: &[u8]) -> bool {
+        let (break_len, separator) = (line_break.len(), self.dialect.separator);
+        let stride = self.width + break_len - 1;
+        let (first, last) = (line_break[0], line_break[break_len - 1]);
+        let starts_blank = |byte: u8| (byte <= b' ') | (byte == separator);
+        let (mut differences, mut may_be_blank) = (0, starts_blank(text[0]));
+        for row in grid[1..].chunks_exact(stride) {
+            let bytes: [u8; 3] = load(text, row[self.width - 1] as usize - 1);
+            let (end, next) =
+                if break_len == 1 { (bytes[0], bytes[1]) } else { (bytes[1], bytes[2]) };
+            differences |= (bytes[0] ^ first) | (end ^ last);
+            // The zero after the text starts no row.
+            may_be_blank |= starts_blank(next) & (next != 0);
+        }
+        let is_blank = |row: &[u32]| self.is_blank(&text[row[0] as usize..row[stride] as usize]);
+        differences == 0
+            && !(may_be_blank && grid.windows(stride + 1).step_by(stride).any(is_blank))
+    }
+
     fn is_blank(&self, row: &[u8]) -> bool {
         row.iter().all(|&byte| self.dialect.is_blank(byte))
     }

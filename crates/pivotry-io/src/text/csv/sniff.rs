@@ -121,7 +121,7 @@ fn title_rows(sample: &Sample, setting: Setting) -> Option<usize> {
 
     let stand_apart = head.follows_blank || titles[1..].iter().any(|row| row.follows_blank);
     let are_lone = titles.iter().all(|row| row.filled <= 1);
-    let are_narrow = titles.iter().all(|row| row.width() != width || 2 * row.filled <= reach + 1);
+    let are_narrow = titles.iter().all(|row| row.width() != width || 2 * row.filled <= reach);
     let looks = sample.values(head).map(|value| (value, look(value, setting)));
     let has_label = looks.clone().any(|(_, look)| look == Look::Label);
     let mut values =

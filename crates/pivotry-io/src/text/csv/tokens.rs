@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64, u32x8};
+use fearless_simd::{Level, dispatch, u8x64};
 
 use crate::text::cells::Cell;
 use crate::text::content::{is_line_break, line_break_len};
@@ -86,21 +86,25 @@ impl Tokens {
         let mut quoting = Quoting::new(&buffer[..len], dialect);
         let (mut count, mut breaks, mut all_bytes) = (1, 0, u8x64::splat(simd, 0));
         self.starts.resize(self.starts.len().max(1), 0);
-        for strip in (0..len).step_by(STRIP) {
+        // The zeros after the text fill its last block.
+        for (strip, bytes) in buffer[..len.next_multiple_of(BLOCK)].chunks(STRIP).enumerate() {
             if self.starts.len() < count + STRIP + BLOCK {
                 self.starts.resize(count + STRIP + BLOCK, 0);
             }
             let starts = &mut self.starts[..];
-            for at in (strip..len.min(strip + STRIP)).step_by(BLOCK) {
-                let bytes = u8x64::from_slice(simd, &buffer[at..at + BLOCK]);
+            for (block, bytes) in bytes.chunks_exact(BLOCK).enumerate() {
+                let (at, bytes) = (strip * STRIP + block * BLOCK, u8x64::from_slice(simd, bytes));
                 all_bytes |= bytes;
                 let ends_line = bytes.simd_eq(line_feed) | bytes.simd_eq(carriage_return);
-                let in_text = u64::MAX >> (at + BLOCK).saturating_sub(len);
-                let bounds = (ends_line | bytes.simd_eq(separator)).to_bitmask() & in_text;
-                let quotes = bytes.simd_eq(quote).to_bitmask() & in_text;
-                let tokens = bounds & !quoting.inside(at, quotes, bounds);
-                breaks += (ends_line.to_bitmask() & tokens).count_ones() as usize;
-                write_places(simd, tokens, at as u32 + 1, &mut starts[count..count + BLOCK + 8]);
+                let mut ends_line = ends_line.to_bitmask();
+                let mut tokens = ends_line | bytes.simd_eq(separator).to_bitmask();
+                let quotes = bytes.simd_eq(quote);
+                if quotes.any_true() | (quoting.open | quoting.just_closed != 0) {
+                    tokens &= !quoting.inside(at, quotes.to_bitmask(), tokens);
+                    ends_line &= tokens;
+                }
+                breaks += ends_line.count_ones() as usize;
+                write_places(tokens, at as u32 + 1, &mut starts[count..count + BLOCK]);
                 count += tokens.count_ones() as usize;
             }
         }
@@ -109,32 +113,23 @@ impl Tokens {
     }
 }
 
-/// For each byte, the places of its set bits.
-static PLACES: [[u32; 8]; 256] = {
-    let mut places = [[0; 8]; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        let (mut bits, mut count) = (byte as u32, 0);
-        while bits != 0 {
-            places[byte][count] = bits.trailing_zeros();
-            (bits, count) = (bits & (bits - 1), count + 1);
-        }
-        byte += 1;
-    }
-    places
-};
-
-/// Writes `base` plus the place of each set bit. A loop over the bits would mispredict its end in
-/// most blocks; this does the same work whatever their number.
+/// Writes `base` plus the place of each set bit, and then some rubbish. A loop that stopped at the
+/// last bit would mispredict its end in most blocks.
 #[inline(always)]
-fn write_places<S: Simd>(simd: S, bits: u64, base: u32, out: &mut [u32]) {
-    let (mut base, step) = (u32x8::splat(simd, base), u32x8::splat(simd, 8));
-    let mut written = 0;
-    for byte in bits.to_le_bytes() {
-        let places = u32x8::from_slice(simd, &PLACES[usize::from(byte)]) + base;
-        places.store_slice(&mut out[written..written + 8]);
-        written += byte.count_ones() as usize;
-        base += step;
+fn write_places(mut bits: u64, base: u32, out: &mut [u32]) {
+    const ALWAYS: usize = 10;
+    const THEN: usize = 6;
+    let (first, rest) = out.split_at_mut(ALWAYS);
+    for place in first {
+        (*place, bits) = (base + bits.trailing_zeros(), bits & bits.wrapping_sub(1));
+    }
+    for places in rest.chunks_exact_mut(THEN) {
+        if bits == 0 {
+            return;
+        }
+        for place in places {
+            (*place, bits) = (base + bits.trailing_zeros(), bits & bits.wrapping_sub(1));
+        }
     }
 }
 
@@ -157,9 +152,6 @@ impl<'a> Quoting<'a> {
     /// The bytes of a block that lie within quotes.
     #[inline(always)]
     fn inside(&mut self, at: usize, mut quotes: u64, bounds: u64) -> u64 {
-        if quotes | self.just_closed == 0 {
-            return self.open;
-        }
         let mut may_open = bounds << 1 | u64::from(at == 0 || self.is_bound(self.text[at - 1]));
         let (inside, closers, after_closers) = loop {
             let inside = parity(quotes) ^ self.open;

@@ -120,6 +120,9 @@ impl Records {
             Cause::TooDeep => {
                 Error::data(format!("the JSON nests deeper than {DEPTH}, which is the limit"))
             }
+            Cause::Expected(_) if at >= end => {
+                Error::data("the JSON does not parse: the record is never closed")
+            }
             Cause::Expected(wanted) => {
                 let rest = text.get(at..end).unwrap_or_default();
                 let found = match rest.split(|&byte| is_line_break(byte)).next() {

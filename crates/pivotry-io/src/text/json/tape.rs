@@ -2,7 +2,7 @@
 //!
 //! Numbers keep their digits that way, so that their type can be chosen from all of them.
 
-use crate::text::cells::{Cell, load};
+use crate::text::cells::{Cell, ONES, load};
 use crate::text::limits::DEPTH;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -205,8 +205,6 @@ pub(super) fn skip_spaces(text: &[u8], mut at: usize) -> usize {
     }
     at
 }
-
-const ONES: u64 = u64::MAX / 255;
 
 /// The first place from `at` on whose byte has its high bit set in what `flags` makes of its word.
 #[inline]

@@ -14,9 +14,10 @@ use pivotry_base::Result;
 use pivotry_base::types::nanoseconds;
 
 use super::dictionary::Texts;
-use super::number::{Number, NumberStyle, short_float, short_integer};
+use super::number::{Number, NumberStyle};
+use super::short::{self, GROUP};
 use super::stated::Stated;
-use super::time::{Moment, Order, iso_date};
+use super::time::{Moment, Order};
 use super::{Origin, boolean, stands_for_null};
 use crate::text::cells::{Cell, Cells};
 use crate::text::rules::Rules;
@@ -102,6 +103,7 @@ impl Spelling {
         let mark = self.numbers(false).decimal;
         // Where quotes matter, they are left to the full parser.
         let any_quotes = matches!(self.origin, Origin::Delimited(_));
+        let quoted = move |cells: &[Cell]| if any_quotes { 0 } else { short::quoted(cells) };
         let has_format = self.rules.date_format.is_some();
         match *reading {
             Reading::Null => Box::new(Nulls { rows: 0, checked: true }),
@@ -109,14 +111,12 @@ impl Spelling {
             Reading::Text => Box::new(Texts::new()),
             Reading::Stated(order, ref data_type) => Box::new(Stated::new(self, order, data_type)),
             Reading::Boolean => self.parsed(
-                |_, _| None,
+                |_, cells, _| short::all(cells),
                 |spelling, text, quoted| boolean(text).filter(|_| spelling.is_literal(quoted)),
                 |values, nulls| Arc::new(BooleanArray::new(values.into(), nulls)),
             ),
             Reading::Integer => self.parsed(
-                move |text, cell| {
-                    short_integer(text, cell).filter(|_| any_quotes | !cell.is_quoted())
-                },
+                move |text, cells, values| short::integers(text, cells, values) | quoted(cells),
                 |spelling, text, quoted| match spelling.number(text, quoted)? {
                     Number::Integer(value) => Some(value),
                     Number::Float(_) | Number::Word(_) => None,
@@ -124,21 +124,21 @@ impl Spelling {
                 primitive::<Int64Type>(reading),
             ),
             Reading::Float => self.parsed(
-                move |text, cell| {
-                    short_float(text, cell, mark).filter(|_| any_quotes | !cell.is_quoted())
-                },
+                move |text, cells, values| short::floats(text, cells, mark, values) | quoted(cells),
                 |spelling, text, quoted| spelling.number(text, quoted)?.float(),
                 primitive::<Float64Type>(reading),
             ),
             Reading::Date(order) => self.parsed(
-                move |text, cell| iso_date(text, cell).filter(|_| !has_format),
+                move |text, cells, values| {
+                    if has_format { short::all(cells) } else { short::dates(text, cells, values) }
+                },
                 move |spelling, text, _| {
                     spelling.moment(text).filter(|moment| moment.clock.is_none())?.days(order)
                 },
                 primitive::<Date32Type>(reading),
             ),
             Reading::Timestamp(order, unit, zoned) => self.parsed(
-                |_, _| None,
+                |_, cells, _| short::all(cells),
                 move |spelling, text, _| {
                     let (moment, tick) = (spelling.moment(text)?, nanoseconds(unit));
                     let time = moment.nanoseconds(order, zoned.then_some(&spelling.rules.zone))?;
@@ -153,9 +153,9 @@ impl Spelling {
         }
     }
 
-    fn parsed<T: Default + Send + 'static>(
+    fn parsed<T: Copy + Default + Send + 'static>(
         self,
-        quick: impl Fn(&[u8], Cell) -> Option<T> + Send + 'static,
+        quick: impl Fn(&[u8], &[Cell], &mut [T]) -> u64 + Send + 'static,
         full: impl Fn(&Self, &[u8], bool) -> Option<T> + Send + 'static,
         wrap: impl Fn(Vec<T>, Option<NullBuffer>) -> ArrayRef + Send + 'static,
     ) -> Box<dyn Column> {
@@ -174,7 +174,7 @@ fn primitive<T: ArrowPrimitiveType>(reading: &Reading) -> Wrap<T::Native> {
     })
 }
 
-/// Fixed-width values: `quick` reads the usual spelling in place, and `full` any trimmed text.
+/// Fixed-width values: `quick` reads a [group](short) of usual spellings, and `full` the others.
 struct Parsed<T, Quick, Full> {
     spelling: Spelling,
     values: Vec<T>,
@@ -186,29 +186,29 @@ struct Parsed<T, Quick, Full> {
 
 impl<T, Quick, Full> Column for Parsed<T, Quick, Full>
 where
-    T: Default + Send,
-    Quick: Fn(&[u8], Cell) -> Option<T> + Send,
+    T: Copy + Default + Send,
+    Quick: Fn(&[u8], &[Cell], &mut [T]) -> u64 + Send,
     Full: Fn(&Spelling, &[u8], bool) -> Option<T> + Send,
 {
     fn append(&mut self, Cells { text, cells, .. }: Cells, misfits: &mut Vec<usize>) -> Result<()> {
         let Self { spelling, values, nulls, quick, full, .. } = self;
         let first = values.len();
-        let unusual: &mut dyn FnMut(usize, Cell) -> T = &mut |row, cell| {
-            let (whole, quoted) = (cell.bytes(text), cell.is_quoted());
-            let text = if spelling.is_literal(quoted) { whole.trim_ascii() } else { whole };
-            let value = if cell.is_null() { None } else { full(spelling, text, quoted) };
-            value.unwrap_or_else(|| {
-                nulls.push(first + row);
-                if !(spelling.is_literal(quoted) && stands_for_null(text)) {
-                    misfits.push(row);
+        values.resize(first + cells.len(), T::default());
+        let groups = cells.chunks(GROUP).zip(values[first..].chunks_mut(GROUP));
+        for (group, (cells, values)) in groups.enumerate() {
+            for at in short::places(quick(text, cells, values)) {
+                let (whole, quoted) = (cells[at].bytes(text), cells[at].is_quoted());
+                let text = if spelling.is_literal(quoted) { whole.trim_ascii() } else { whole };
+                let value = if text.is_empty() { None } else { full(spelling, text, quoted) };
+                values[at] = value.unwrap_or_default();
+                if value.is_none() {
+                    nulls.push(first + group * GROUP + at);
+                    if !(spelling.is_literal(quoted) && stands_for_null(text)) {
+                        misfits.push(group * GROUP + at);
+                    }
                 }
-                T::default()
-            })
-        };
-        let cells = cells.iter().enumerate();
-        values.extend(
-            cells.map(|(row, &cell)| quick(text, cell).unwrap_or_else(|| unusual(row, cell))),
-        );
+            }
+        }
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use arrow::buffer::{NullBuffer, OffsetBuffer};
 use pivotry_base::Result;
 
 use super::column::{Column, NullRows, take_reserving};
+use super::short::{GROUP, places};
 use crate::text::cells::{Cell, Cells, load};
 
 /// With this many entries, a dictionary is given up if nine values in ten were new.
@@ -161,7 +162,7 @@ struct Dictionary {
 impl Dictionary {
     fn new() -> Self {
         let hasher = RandomState::new();
-        let seeds = [0, 1].map(|index: u8| hasher.hash_one(index));
+        let seeds = [0, 1].map(|index: u8| hasher.hash_one(index) | 1);
         let (keys, entries, array) = Default::default();
         Self { slots: vec![VACANT; 64], keys, entries, hasher, seeds, array }
     }
@@ -181,30 +182,46 @@ impl Dictionary {
     }
 
     fn encode(&mut self, text: &[u8], cells: &[Cell], codes: &mut Vec<i32>) {
-        codes.extend(cells.iter().map(|&cell| {
-            if let Some(key) = inline_key(text, cell) {
-                let code = self.slots[self.home(key)];
-                if self.keys.get(usize::from(code)) == Some(&key) {
-                    return i32::from(code);
-                }
+        let first = codes.len();
+        codes.resize(first + cells.len(), 0);
+        for (cells, codes) in cells.chunks(GROUP).zip(codes[first..].chunks_mut(GROUP)) {
+            for at in places(self.encode_known(text, cells, codes)) {
+                codes[at] = self.find_or_add(text, cells[at]).into();
             }
-            self.find_or_add(text, cell).into()
-        }));
+        }
     }
 
-    /// The first slot to try.
+    /// Codes the short values that are in the first slot tried, and returns a mask of the others.
+    /// Each step has its own loop, so that many loads are under way at once.
+    #[inline(never)]
+    fn encode_known(&self, text: &[u8], cells: &[Cell], codes: &mut [i32]) -> u64 {
+        let mut keys = [[0; 2]; GROUP];
+        for (key, &cell) in keys.iter_mut().zip(cells) {
+            *key = inline_key(text, cell);
+        }
+        for (code, &key) in codes.iter_mut().zip(&keys) {
+            *code = self.slots[self.home(key)].into();
+        }
+        codes.iter().zip(&keys).rfold(0, |others, (&code, key)| {
+            others << 1 | u64::from(self.keys.get(code as usize) != Some(key))
+        })
+    }
+
+    /// The first slot to try, by multiply-shift hashing.
     #[inline]
     fn home(&self, key: Key) -> usize {
-        let product = u128::from(key[0] ^ self.seeds[0]) * u128::from(key[1] ^ self.seeds[1]);
-        // Keys that differ in a few digits need the second product to spread evenly.
-        let folded = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (folded >> 40) as usize & (self.slots.len() - 1)
+        let sum =
+            key[0].wrapping_mul(self.seeds[0]).wrapping_add(key[1].wrapping_mul(self.seeds[1]));
+        (sum >> (64 - self.slots.len().trailing_zeros())) as usize
     }
 
     #[inline(never)]
     fn find_or_add(&mut self, text: &[u8], cell: Cell) -> u16 {
         let value = cell.bytes(text);
-        let key = inline_key(text, cell).unwrap_or_else(|| [self.hasher.hash_one(value), LONG]);
+        let key = match value.len() {
+            ..=INLINE_BYTES => inline_key(text, cell),
+            _ => [self.hasher.hash_one(value), LONG],
+        };
         let is_match = |code: usize| {
             self.keys[code] == key && (key[1] != LONG || self.entries.get(code) == value)
         };
@@ -241,9 +258,11 @@ impl Dictionary {
     }
 }
 
+/// The key of a short value. For a longer one it is a key that no entry has.
 #[inline]
-fn inline_key(text: &[u8], cell: Cell) -> Option<Key> {
-    let mask = KEY_MASKS.get(cell.len())?;
-    let bytes = u128::from_le_bytes(load(text, cell.start()));
-    Some([bytes as u64 & mask[0], (bytes >> 64) as u64 & mask[1] | (cell.len() as u64) << 56])
+fn inline_key(text: &[u8], cell: Cell) -> Key {
+    let len = cell.len().min(INLINE_BYTES + 1);
+    let (mask, bytes) =
+        (KEY_MASKS[len % KEY_MASKS.len()], u128::from_le_bytes(load(text, cell.start())));
+    [bytes as u64 & mask[0], (bytes >> 64) as u64 & mask[1] | (len as u64) << 56]
 }

@@ -6,8 +6,9 @@
 use arrow::datatypes::TimeUnit;
 
 use super::column::Reading;
-use super::number::{Number, NumberStyle, could_be_grouped, short_float, short_integer};
-use super::time::{Day, Moment, Order, iso_date};
+use super::number::{Number, NumberStyle, could_be_grouped};
+use super::short::{self, GROUP};
+use super::time::{Day, Moment, Order};
 use super::{NULL_WORDS, Origin, boolean, null_word};
 use crate::text::cells::{Cell, Cells};
 use crate::text::rules::Rules;
@@ -90,15 +91,15 @@ pub(in crate::text) struct Setting<'a> {
 
 impl Evidence {
     pub fn observe(&mut self, column: Cells, setting: Setting) {
-        let mut rest = column.cells;
-        while !self.is_final() {
-            let Some((&cell, later)) =
-                self.without_repeats(column.text, rest, setting).split_first()
-            else {
-                break;
-            };
-            self.add(cell, column, setting);
-            rest = later;
+        for cells in column.cells.chunks(GROUP) {
+            for at in short::places(self.unusual(column.text, cells, setting)) {
+                if self.is_final() {
+                    return;
+                }
+                if !cells[at].is_null() {
+                    self.add(cells[at], column, setting);
+                }
+            }
         }
     }
 
@@ -174,28 +175,27 @@ impl Evidence {
             && !gives_way(&self.against_date, true)
     }
 
-    /// Passes quickly over values of a kind that has been seen, and so add no fact.
-    fn without_repeats<'a>(&self, text: &[u8], cells: &'a [Cell], setting: Setting) -> &'a [Cell] {
-        fn skip(cells: &[Cell], is_repeat: impl Fn(Cell) -> bool) -> &[Cell] {
-            &cells[cells.iter().take_while(|cell| cell.is_null() || is_repeat(**cell)).count()..]
-        }
-        let has = |facts| self.facts.contains(facts);
-        let may_be_number = |cell: Cell| !cell.is_quoted() || setting.origin != Origin::Json;
+    /// A mask of the cells that may add a fact, as they are not of a kind that has been seen.
+    fn unusual(&self, text: &[u8], cells: &[Cell], setting: Setting) -> u64 {
+        let (has, len) = (|facts| self.facts.contains(facts), cells.len());
+        let strings = || if setting.origin == Origin::Json { short::quoted(cells) } else { 0 };
         let mark = [(Facts::SURE_POINT, b'.'), (Facts::SURE_COMMA, b',')]
             .into_iter()
             .find_map(|(fact, mark)| has(fact).then_some(mark));
         match mark {
-            _ if setting.rules.date_format.is_some() => skip(cells, |_| false),
+            _ if setting.rules.date_format.is_some() => short::all(cells),
             Some(mark) if has(Facts::INTEGER) => {
-                skip(cells, |cell| may_be_number(cell) && short_float(text, cell, mark).is_some())
+                short::floats(text, cells, mark, &mut [0.0; GROUP][..len]) | strings()
             }
             _ if has(Facts::INTEGER) => {
-                skip(cells, |cell| may_be_number(cell) && short_integer(text, cell).is_some())
+                short::integers(text, cells, &mut [0; GROUP][..len]) | strings()
             }
-            _ if has(Facts::NOT_NUMBER | Facts::NOT_BOOLEAN) => {
-                skip(cells, |cell| iso_date(text, cell).is_some_and(|days| !is_far(days)))
+            _ if has(Facts::NOT_NUMBER | Facts::NOT_BOOLEAN)
+                && !gives_way(&self.against_number, true) =>
+            {
+                short::dates(text, cells, &mut [0; GROUP][..len])
             }
-            _ => skip(cells, |_| false),
+            _ => short::all(cells),
         }
     }
 

@@ -4,6 +4,7 @@ pub(super) mod column;
 mod dictionary;
 pub(super) mod evidence;
 pub(super) mod number;
+pub(super) mod short;
 mod stated;
 pub(super) mod time;
 

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 
 use pivotry_base::{Error, Result};
 
-use crate::text::cells::{Cell, load};
-
 /// The significant digits that tell all floats apart.
 const FLOAT_DIGITS: usize = 17;
 
@@ -147,64 +145,4 @@ fn significant_digits(number: &[u8]) -> usize {
         }
         _ => 0,
     }
-}
-
-/// A one in each byte of a word.
-const ONES: u64 = u64::MAX / 255;
-
-/// A number of up to eight characters after its sign, as one word. Most numbers are that short, and
-/// reading them without a branch on their length is several times faster.
-struct Short {
-    negative: bool,
-    /// The characters less `'0'`, the last one in the highest byte and zeros below the first.
-    word: u64,
-    len: usize,
-}
-
-impl Short {
-    #[inline]
-    fn load(text: &[u8], cell: Cell) -> Option<Self> {
-        let bytes: [u8; 9] = load(text, cell.start());
-        let negative = bytes[0] == b'-';
-        let len = cell.len().wrapping_sub(negative.into());
-        if !(1..=8).contains(&len) {
-            return None;
-        }
-        let word = u64::from_le_bytes(load(&bytes, negative.into())) ^ (ONES * u64::from(b'0'));
-        let leading_zero = (word & 0xf0ff == 0) & (len > 1);
-        (!leading_zero).then_some(Self { negative, word: word << (64 - 8 * len), len })
-    }
-}
-
-/// The value of eight digits, the first in the lowest byte.
-#[inline]
-fn eight_digits(word: u64) -> Option<u32> {
-    let all_digits = (word.wrapping_add(ONES * (0x80 - 10)) | word) & (ONES * 0x80) == 0;
-    let pairs = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    all_digits.then_some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
-}
-
-/// A short integer. `None` leaves the verdict to [`NumberStyle::parse`].
-#[inline]
-pub(in crate::text) fn short_integer(text: &[u8], cell: Cell) -> Option<i64> {
-    let short = Short::load(text, cell)?;
-    let value = i64::from(eight_digits(short.word)?);
-    Some(if short.negative { -value } else { value })
-}
-
-/// A short number without an exponent. `None` leaves the verdict to [`NumberStyle::parse`].
-#[inline]
-pub(in crate::text) fn short_float(text: &[u8], cell: Cell, mark: u8) -> Option<f64> {
-    /// The divisor for a mark in each byte, or in none. One exact division rounds correctly.
-    const DIVISORS: [f64; 9] = [1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0, 1.0];
-    let Short { negative, word, len } = Short::load(text, cell)?;
-    let others = word ^ (ONES * u64::from(mark ^ b'0'));
-    let marks = others.wrapping_sub(ONES) & !others & (ONES * 0x80);
-    // All bytes up to the first mark, whose place the digits before it move into.
-    let moved = if marks == 0 { 0 } else { marks ^ (marks - 1) };
-    let digits = eight_digits((word << 8 & moved) | (word & !moved))?;
-    let value = f64::from(digits) / DIVISORS[marks.trailing_zeros() as usize / 8];
-    let has_digit = (len > 1) | (marks == 0);
-    has_digit.then_some(f64::from_bits(value.to_bits() | u64::from(negative) << 63))
 }

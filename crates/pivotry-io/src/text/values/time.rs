@@ -5,8 +5,6 @@ use chrono::format::{Item, Parsed, StrftimeItems};
 use chrono::{DateTime, Month, NaiveDate, NaiveTime, Offset, TimeZone, Timelike};
 use pivotry_base::{Error, Result};
 
-use crate::text::cells::{Cell, load};
-
 const SECOND: i64 = 1_000_000_000;
 const DAY: i128 = 86_400 * SECOND as i128;
 
@@ -74,19 +72,6 @@ impl Moment {
         };
         Some(local - i128::from(offset) * i128::from(SECOND))
     }
-}
-
-/// A date spelt exactly `2025-01-02`. `None` leaves the verdict to [`Moment::parse`].
-#[inline]
-pub(super) fn iso_date(text: &[u8], cell: Cell) -> Option<i32> {
-    let bytes: [u8; 10] = load(text, cell.start());
-    let digits = [0, 1, 2, 3, 5, 6, 8, 9].map(|at| u32::from(bytes[at].wrapping_sub(b'0')));
-    let shaped = (cell.len() == 10) & (bytes[4] == b'-') & (bytes[7] == b'-');
-    if !digits.iter().fold(shaped, |shaped, &digit| shaped & (digit < 10)) {
-        return None;
-    }
-    let pair = |at: usize| digits[at] * 10 + digits[at + 1];
-    days(pair(0) * 100 + pair(2), pair(4), pair(6))
 }
 
 #[inline]

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
-use arrow::array::{RecordBatch, StructArray};
+use arrow::array::{Array, AsArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, SchemaRef};
-use pivotry_base::coded::{field_for, value_type};
+use pivotry_base::coded::field_for;
 use pivotry_base::spell::{Notation, Speller};
 use pivotry_base::{Result, batch_rows};
 
@@ -61,8 +61,7 @@ impl LineSink {
         let alone = batch.num_columns() == 1;
         let quoting = if alone { Quoting::new(&SEPARATORS) } else { Quoting::new(&[separator]) };
         let columns = self.schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
-            let values = value_type(field.data_type());
-            let is_plain = values.is_primitive() || *values == DataType::Boolean;
+            let is_plain = quoting.spares(column.as_ref());
             Ok((Speller::new(column, Some(field), Notation::Plain)?, is_plain))
         });
         let columns = columns.collect::<Result<Vec<_>>>()?;
@@ -143,6 +142,12 @@ impl Output {
     }
 }
 
+/// Without quotes, empty text would be null, and leading spaces might be taken for padding.
+#[inline]
+fn starts_blank(field: &[u8]) -> bool {
+    field.first().is_none_or(u8::is_ascii_whitespace)
+}
+
 /// The bytes that a field can hold only within quotes.
 struct Quoting([bool; 256]);
 
@@ -152,13 +157,29 @@ impl Quoting {
         Self(std::array::from_fn(|byte| is_special(byte as u8)))
     }
 
+    /// Whether it is known at a glance that no value of a column needs quotes.
+    fn spares(&self, column: &dyn Array) -> bool {
+        if let Some(coded) = column.as_any_dictionary_opt() {
+            return coded.values().len() < column.len() && self.spares(coded.values());
+        }
+        let Some(text) = column.as_string_opt::<i32>() else {
+            return column.data_type().is_primitive() || *column.data_type() == DataType::Boolean;
+        };
+        let offsets = text.value_offsets();
+        let bytes = &text.value_data()[offsets[0] as usize..offsets[text.len()] as usize];
+        !self.has_special(bytes)
+            && text.iter().flatten().all(|value| !starts_blank(value.as_bytes()))
+    }
+
+    #[inline]
+    fn has_special(&self, bytes: &[u8]) -> bool {
+        bytes.iter().fold(false, |found, &byte| found | self.0[usize::from(byte)])
+    }
+
     /// Puts quotes around the field from `start` on, if it would not read back the same without.
     #[inline]
     fn apply(&self, out: &mut Vec<u8>, start: usize) {
-        let field = &out[start..];
-        let has_special =
-            field.iter().fold(false, |found, &byte| found | self.0[usize::from(byte)]);
-        if has_special || field.first().is_none_or(u8::is_ascii_whitespace) {
+        if self.has_special(&out[start..]) || starts_blank(&out[start..]) {
             let field = out.split_off(start);
             out.push(b'"');
             for part in field.split_inclusive(|&byte| byte == b'"') {
