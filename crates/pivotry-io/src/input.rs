@@ -33,6 +33,8 @@ pub fn open(inputs: &[Input], options: &ReadOptions, cancel: &Cancel) -> Result<
     let files = in_order(files)?;
     let typed_together = |a: &OpenFile, b: &OpenFile| a.format == b.format && is_text(a.format);
     let groups: Vec<_> = files.chunk_by(typed_together).collect();
+    let text_groups = groups.iter().filter(|files| is_text(files[0].format)).count();
+    text::check_rejects(inputs, text_groups, options)?;
     let parts = in_order(groups.into_par_iter().map(|files| {
         cancel.check()?;
         let stores = files.iter().map(|file| Arc::clone(&file.store));
@@ -44,7 +46,9 @@ pub fn open(inputs: &[Input], options: &ReadOptions, cancel: &Cancel) -> Result<
         Ok(Part { source, files: files.len(), name: files[0].store.name().to_owned() })
     }))?;
     let origins = files.into_iter().map(|file| (file.store.name().to_owned(), file.keys));
-    unite(parts, origins.collect(), options)
+    let source = unite(parts, origins.collect(), options)?;
+    text::check_typed_columns(&source.schema(), options)?;
+    Ok(source)
 }
 
 /// The results of parallel work, or the first error in their order, whichever thread came first.

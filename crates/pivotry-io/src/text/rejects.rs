@@ -3,12 +3,30 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
-use pivotry_base::{BATCH_ROWS, Format, Notes, Result};
+use pivotry_base::{BATCH_ROWS, Error, Format, Notes, ReadOptions, Result, WriteOptions};
 
 use super::file::{Fault, TextFile};
 use super::survey::Survey;
-use crate::Block;
 use crate::destination::Destination;
+use crate::{Block, Input, Output, check_output};
+
+/// Refuses a file of rejects that would harm an input, or that several sources of text would each
+/// write over.
+pub(crate) fn check_rejects(
+    inputs: &[Input],
+    text_sources: usize,
+    options: &ReadOptions,
+) -> Result<()> {
+    let Some(path) = &options.rejects else { return Ok(()) };
+    if text_sources > 1 {
+        return Err(Error::job("--rejects takes the rows of only one text format").with_help(
+            "convert the inputs of each format on their own, and then read the results together",
+        ));
+    }
+    let as_text = WriteOptions { to: Some(Format::Csv), ..WriteOptions::default() };
+    check_output(&Output::Path(path.clone()), inputs, &as_text)
+        .map_err(|error| error.context("--rejects"))
+}
 
 /// Writes the file, if one was asked for, even when it has no rows: an older one would mislead.
 pub(super) fn write_rejects(files: &[Arc<TextFile>], surveys: &[Arc<Survey>]) -> Result<()> {

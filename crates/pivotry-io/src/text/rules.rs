@@ -1,9 +1,9 @@
 //! The options for reading text, checked once.
 
 use arrow::array::timezone::Tz;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Schema};
 use encoding_rs::Encoding;
-use pivotry_base::names::same_letters;
+use pivotry_base::names::{find, same_letters};
 use pivotry_base::types::parse_type;
 use pivotry_base::{Cancel, Error, ReadOptions, Result};
 
@@ -49,6 +49,15 @@ impl Rules {
         let alike = || self.types.iter().find(|(name, _)| same_letters(name, column));
         exact.or_else(alike).map(|(_, data_type)| data_type)
     }
+}
+
+/// Refuses a `--type` for a column that no input has.
+pub(crate) fn check_typed_columns(schema: &Schema, options: &ReadOptions) -> Result<()> {
+    for name in options.types.keys() {
+        let names = schema.fields().iter().map(|field| field.name().as_str());
+        find(name, names).map_err(|error| error.context("--type"))?;
+    }
+    Ok(())
 }
 
 fn delimiter(text: &str) -> Result<u8> {

@@ -74,6 +74,8 @@ fn input_past_a_limit_is_refused() {
 fn wrong_options_are_refused() {
     for (options, flag) in [
         (json!({"delimiter": "::"}), "--delimiter"),
+        (json!({"type": {"b": "text"}}), "--type"),
+        (json!({"rejects": "in.csv"}), "would overwrite the input"),
         (json!({"encoding": "klingon"}), "--encoding"),
         (json!({"date_format": "dd/mm/yyyy"}), "--date-format"),
         (json!({"decimal": ",", "thousands": ","}), "--thousands"),

@@ -52,7 +52,7 @@ fn each_type_has_its_spelling() {
 #[test]
 fn text_that_stops_repeating_keeps_its_values() {
     let value = |row: usize| match row {
-        _ if row % 97 == 0 => None,
+        _ if row.is_multiple_of(97) => None,
         ..20_000 => Some(format!("{}{}", "é".repeat(row % 11), char::from(b'a' + (row % 7) as u8))),
         _ => Some(format!("{}{row}", "k".repeat(1 + row % 40))),
     };
