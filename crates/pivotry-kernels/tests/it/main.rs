@@ -1,0 +1,4 @@
+//! The kernels, used alone on record batches.
+
+mod grouping;
+mod reshaping;
