@@ -2,4 +2,5 @@
 
 mod conversions;
 mod names;
+mod spell;
 mod types;

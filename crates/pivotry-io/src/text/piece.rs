@@ -176,12 +176,14 @@ impl Reader {
 
     /// Decodes windows until a batch is full or nothing is left. Returns the rows.
     fn decode(&mut self) -> Result<usize> {
-        let TextPiece { file, projection, end, .. } = &*self.piece;
+        let TextPiece { file, projection, spans, end, .. } = &*self.piece;
         let (mut rows, mut last_rows) = (0, 0);
         while rows + last_rows / 2 < self.batch_rows {
             if self.windows.rest.is_empty() {
                 let Some(span) = self.spans.next() else { break };
-                self.windows.start(span.start..span.end.min(*end), file.body.end);
+                let is_exact = matches!(spans, Spans::Exact(_));
+                let closed_at = if is_exact { span.end } else { file.body.end };
+                self.windows.start(span.start..span.end.min(*end), closed_at);
                 continue;
             }
             let found_record = self.windows.step(&file.content, |window| {

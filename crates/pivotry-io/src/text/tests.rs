@@ -257,6 +257,22 @@ proptest! {
     }
 
     #[test]
+    fn numbers_have_the_value_that_the_standard_library_gives(
+        text in "-?(0|[1-9][0-9]{0,20})([.]0{0,9}[0-9]{0,12})?(e-?[0-9]{1,2})?",
+    ) {
+        let mantissa = text.split('e').next().unwrap().replace(['-', '.'], "");
+        match NumberStyle::POINT.parse(text.as_bytes()) {
+            Some(Number::Integer(value)) => prop_assert_eq!(text.parse(), Ok(value)),
+            Some(number) => {
+                prop_assert_eq!(text.parse().ok(), number.float());
+                prop_assert!(mantissa.trim_matches('0').len() <= 17);
+            }
+            None if text.contains(['.', 'e']) => prop_assert!(mantissa.trim_matches('0').len() > 17),
+            None => prop_assert!(text.parse::<i64>().is_err()),
+        }
+    }
+
+    #[test]
     fn the_quick_parsers_agree_with_the_full_ones(
         values in prop::collection::vec(
             "-?[0-9]{0,5}[.]?[0-9]{0,5}|[-0-9./:e ]{1,9}|(18|19|20|21)[0-9]{2}[-/][01][0-9]-[0-3][0-9]x?",

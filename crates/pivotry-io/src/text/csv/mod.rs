@@ -35,6 +35,9 @@ pub(super) fn open(
 ) -> Result<TextFile> {
     let options = &rules.options;
     let (announced, start) = preamble(&content, options.skip.unwrap_or(0))?;
+    if origin.is_none() && options.from.is_none() {
+        refuse_json(&content, start)?;
+    }
     let separator = match origin {
         Some(Origin::Delimited(usual)) => rules.delimiter.or(announced).or(Some(usual)),
         Some(_) => Some(b','),
@@ -119,6 +122,17 @@ fn preamble(content: &Content, skip: usize) -> Result<(Option<u8>, u64)> {
         start = content.next_line(start)?;
     }
     Ok((announced, start))
+}
+
+/// A pipe is taken for CSV, and JSON Lines would pass for that, cut at its commas.
+fn refuse_json(content: &Content, start: u64) -> Result<()> {
+    let first = content.read(start..content.len().min(start + 64))?;
+    let first: Vec<_> = first.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    if first.starts_with(b"{\"") || first.starts_with(b"[{\"") {
+        return Err(Error::data(format!("{} looks like JSON, not CSV", content.name()))
+            .with_help("name its format, with --from json or --from csv"));
+    }
+    Ok(())
 }
 
 /// Sniffs ever more of a file's start, until that holds enough rows.

@@ -11,7 +11,6 @@ use arrow::datatypes::{
     TimestampNanosecondType,
 };
 use pivotry_base::Result;
-use pivotry_base::types::nanoseconds;
 
 use super::dictionary::Texts;
 use super::number::{Number, NumberStyle};
@@ -140,10 +139,13 @@ impl Spelling {
             Reading::Timestamp(order, unit, zoned) => self.parsed(
                 |_, cells, _| short::all(cells),
                 move |spelling, text, _| {
-                    let (moment, tick) = (spelling.moment(text)?, nanoseconds(unit));
-                    let time = moment.nanoseconds(order, zoned.then_some(&spelling.rules.zone))?;
-                    let is_whole = moment.clock.unwrap_or(0) % tick == 0;
-                    i64::try_from(time / i128::from(tick)).ok().filter(|_| is_whole)
+                    let zone = zoned.then_some(&spelling.rules.zone);
+                    let (seconds, nanos) = spelling.moment(text)?.timestamp(order, zone)?;
+                    let (per_second, fraction) = match unit {
+                        TimeUnit::Nanosecond => (1_000_000_000, nanos),
+                        _ => (1_000_000, nanos.is_multiple_of(1_000).then_some(nanos / 1_000)?),
+                    };
+                    seconds.checked_mul(per_second)?.checked_add(fraction.into())
                 },
                 match unit {
                     TimeUnit::Nanosecond => primitive::<TimestampNanosecondType>(reading),

@@ -7,6 +7,18 @@ use pivotry_base::{Error, Result};
 /// The significant digits that tell all floats apart.
 const FLOAT_DIGITS: usize = 17;
 
+/// Below this, every integer is a float.
+const EXACT_INTEGERS: u64 = 1 << 53;
+
+/// Up to the digits that always fit 64 bits.
+const POWERS_OF_TEN: [f64; 20] = {
+    let (mut powers, mut at) = ([1.0; 20], 1);
+    while at < powers.len() {
+        (powers[at], at) = (powers[at - 1] * 10.0, at + 1);
+    }
+    powers
+};
+
 /// A number as it was written.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::text) enum Number {
@@ -22,7 +34,11 @@ impl Number {
     /// The float that equals this number, if one does.
     pub fn float(self) -> Option<f64> {
         match self {
-            Self::Integer(value) => (value as f64 as i128 == value.into()).then_some(value as f64),
+            Self::Integer(value) => {
+                let bits = value.unsigned_abs();
+                (bits < EXACT_INTEGERS || bits >> bits.trailing_zeros() < EXACT_INTEGERS)
+                    .then_some(value as f64)
+            }
             Self::Float(value) | Self::Word(value) => Some(value),
         }
     }
@@ -62,7 +78,7 @@ impl NumberStyle {
 
     /// Trimmed text as a number.
     pub fn parse(self, text: &[u8]) -> Option<Number> {
-        parse_plain(&self.plain(text)?)
+        if self == Self::POINT { parse_plain(text) } else { parse_plain(&self.plain(text)?) }
     }
 
     /// The text with a decimal point and no groups, unless its marks stand in the wrong places.
@@ -110,30 +126,82 @@ pub(in crate::text) fn could_be_grouped(text: &[u8], mark: u8) -> bool {
 }
 
 fn parse_plain(text: &[u8]) -> Option<Number> {
-    let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
-    match digits {
+    let (sign, unsigned) = text.strip_prefix(b"-").map_or((1_i8, text), |unsigned| (-1, unsigned));
+    match unsigned {
         [b'0', b'0'..=b'9', ..] => None,
-        [b'0'..=b'9' | b'.', ..] if digits.iter().all(u8::is_ascii_digit) => {
-            let step = |value: i64, digit: &u8| {
-                value.checked_mul(10)?.checked_add(sign * i64::from(digit - b'0'))
-            };
-            digits.iter().try_fold(0, step).map(Number::Integer)
-        }
         [b'0'..=b'9' | b'.', ..] => {
-            let value: f64 = fast_float2::parse(text).ok()?;
-            let kept = if value == 0.0 {
-                significant_digits(digits) == 0
-            } else {
-                digits.len() <= FLOAT_DIGITS || significant_digits(digits) <= FLOAT_DIGITS
+            let mut digits = Digits::default();
+            let fraction = match digits.take(unsigned) {
+                [] => {
+                    return (i128::from(sign) * i128::from(digits.exact()?))
+                        .try_into()
+                        .ok()
+                        .map(Number::Integer);
+                }
+                [b'.', fraction @ ..] if digits.take(fraction).is_empty() => {
+                    digits.exact().zip(Some(fraction.len()))
+                }
+                _ => None,
             };
-            (kept && value.is_finite()).then_some(Number::Float(value))
+            let value = match fraction {
+                // Both sides are exact, so the one division rounds correctly.
+                Some((digits @ 1..EXACT_INTEGERS, places)) => digits as f64 / POWERS_OF_TEN[places],
+                Some((digits, _)) if digits < 10_u64.pow(FLOAT_DIGITS as u32) => {
+                    fast_float2::parse(unsigned).ok()?
+                }
+                _ => faithful_float(unsigned)?,
+            };
+            Some(Number::Float(f64::from(sign) * value))
         }
         b"NaN" => Some(Number::Float(f64::NAN)),
-        b"Infinity" => Some(Number::Float(sign as f64 * f64::INFINITY)),
+        b"Infinity" => Some(Number::Float(f64::from(sign) * f64::INFINITY)),
         b"nan" | b"NAN" => Some(Number::Word(f64::NAN)),
-        b"inf" | b"Inf" | b"INF" | b"infinity" => Some(Number::Word(sign as f64 * f64::INFINITY)),
+        b"inf" | b"Inf" | b"INF" | b"infinity" => {
+            Some(Number::Word(f64::from(sign) * f64::INFINITY))
+        }
         _ => None,
     }
+}
+
+/// The digits of a number without its point, as an integer.
+#[derive(Default)]
+struct Digits {
+    value: u64,
+    count: usize,
+}
+
+impl Digits {
+    /// Adds the digits that text starts with, and returns the rest.
+    #[inline]
+    fn take<'a>(&mut self, mut text: &'a [u8]) -> &'a [u8] {
+        self.count += text.len();
+        while let Some((four, rest)) = text.split_first_chunk()
+            && let four = u32::from_le_bytes(*four) ^ 0x3030_3030
+            && (four.wrapping_add(0x7676_7676) | four) & 0x8080_8080 == 0
+        {
+            let pairs = (four * 10 + (four >> 8)) & 0x00ff_00ff;
+            let four = (pairs & 0xff) * 100 + (pairs >> 16);
+            (self.value, text) = (self.value.wrapping_mul(10_000).wrapping_add(four.into()), rest);
+        }
+        while let [digit @ b'0'..=b'9', rest @ ..] = text {
+            (self.value, text) =
+                (self.value.wrapping_mul(10).wrapping_add((digit - b'0').into()), rest);
+        }
+        self.count -= text.len();
+        text
+    }
+
+    /// The integer, unless it may have wrapped.
+    fn exact(&self) -> Option<u64> {
+        (self.count < POWERS_OF_TEN.len()).then_some(self.value)
+    }
+}
+
+/// The nearest float, unless it would lose digits or the number is out of range.
+fn faithful_float(unsigned: &[u8]) -> Option<f64> {
+    let (value, digits): (f64, _) =
+        (fast_float2::parse(unsigned).ok()?, significant_digits(unsigned));
+    (value.is_finite() && digits <= FLOAT_DIGITS && (value != 0.0 || digits == 0)).then_some(value)
 }
 
 fn significant_digits(number: &[u8]) -> usize {

@@ -49,10 +49,9 @@ impl Stated {
                 let is_instant = matches!(self.data_type, DataType::Timestamp(_, Some(_)));
                 let zone = moment.offset.map(|_| &self.spelling.rules.zone);
                 let mut orders = self.orders.iter();
-                let time = orders.find_map(|&order| moment.nanoseconds(Some(order), zone))?;
-                let (seconds, fraction) =
-                    (time.div_euclid(1_000_000_000), time.rem_euclid(1_000_000_000));
-                let time = DateTime::from_timestamp(seconds as i64, fraction as u32)?.naive_utc();
+                let (seconds, nanos) =
+                    orders.find_map(|&order| moment.timestamp(Some(order), zone))?;
+                let time = DateTime::from_timestamp(seconds, nanos)?.naive_utc();
                 Some(format!("{time:?}{}", if is_instant && zone.is_some() { "Z" } else { "" }))
             }
             _ => String::from_utf8(text.to_vec()).ok(),

@@ -2,11 +2,10 @@
 
 use arrow::array::timezone::Tz;
 use chrono::format::{Item, Parsed, StrftimeItems};
-use chrono::{DateTime, Month, NaiveDate, NaiveTime, Offset, TimeZone, Timelike};
+use chrono::{DateTime, Days, Month, NaiveDate, NaiveTime, Offset, TimeZone, Timelike};
 use pivotry_base::{Error, Result};
 
 const SECOND: i64 = 1_000_000_000;
-const DAY: i128 = 86_400 * SECOND as i128;
 
 /// How a date such as `01/02/2025` is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,21 +55,25 @@ impl Moment {
         }
     }
 
-    /// Nanoseconds since 1970: of an instant if there is a zone for times that have no offset, and
-    /// otherwise on the wall clock, which a time with an offset does not fit.
-    pub fn nanoseconds(&self, order: Option<Order>, zone: Option<&Tz>) -> Option<i128> {
-        let local = i128::from(self.days(order)?) * DAY + i128::from(self.clock.unwrap_or(0));
+    /// Seconds since 1970, and nanoseconds after those: of an instant if there is a zone for times
+    /// that have no offset, and otherwise on the wall clock, which a time with an offset does not fit.
+    pub fn timestamp(&self, order: Option<Order>, zone: Option<&Tz>) -> Option<(i64, u32)> {
+        let clock = self.clock.unwrap_or(0);
+        let local = i64::from(self.days(order)?) * 86_400 + clock / SECOND;
         let offset = match (self.offset, zone) {
             (None, None) => 0,
             (Some(_), None) => return None,
             (Some(offset), Some(_)) => offset,
             (None, Some(zone)) => {
-                let seconds = local.div_euclid(SECOND.into()).try_into().ok()?;
-                let local = DateTime::from_timestamp(seconds, 0)?.naive_utc();
-                zone.offset_from_local_datetime(&local).earliest()?.fix().local_minus_utc()
+                let local = DateTime::from_timestamp(local, 0)?.naive_utc();
+                let offset = zone.offset_from_local_datetime(&local).earliest().or_else(|| {
+                    // A time that the clocks skipped is read as if they had not been changed yet.
+                    Some(zone.offset_from_utc_datetime(&local.checked_sub_days(Days::new(1))?))
+                });
+                offset?.fix().local_minus_utc()
             }
         };
-        Some(local - i128::from(offset) * i128::from(SECOND))
+        Some((local - i64::from(offset), (clock % SECOND) as u32))
     }
 }
 

@@ -29,6 +29,11 @@ fn a_bad_row_is_named_with_its_line() {
 }
 
 #[test]
+fn json_is_not_taken_for_csv() {
+    assert!(csv("{\"a\":1,\"b\":2}\n{\"a\":3,\"b\":4}\n").error().contains("--from json"));
+}
+
+#[test]
 fn an_open_quote_does_not_swallow_the_rows_up_to_the_next() {
     let error = csv("a,b\n1,\"one\n2,two\n3,\"three\"\n").error();
     assert!(error.starts_with("in.csv, line 2: a quote is never closed"), "{error}");
@@ -52,13 +57,13 @@ fn rejects_take_bad_rows_with_their_line_and_cause() {
 
 #[test]
 fn rejects_take_bad_json_lines() {
-    let text = "{\"a\":1}\n{\"a\":\nnoise\n{\"a\":\"x\"}\n{\"a\":5}\n{\"a\":6";
+    let text = "{\"a\":1}\n{\"a\":\nnoise\n{\"a\":\"x\"}\n{\"a\":5}{\"a\":6";
     let files =
         file("in.jsonl", text).with(json!({"rejects": "bad.csv", "type": {"a": "integer"}}));
     assert_eq!(files.read().rows(), json!([[1], [5]]));
     let rejects = csv(std::fs::read(files.path("bad.csv")).unwrap()).read().rows();
     let lines: Vec<_> = rejects.as_array().unwrap().iter().map(|row| row[1].clone()).collect();
-    assert_eq!(lines, [2, 3, 4, 6]);
+    assert_eq!(lines, [2, 3, 4, 5]);
 }
 
 #[test]

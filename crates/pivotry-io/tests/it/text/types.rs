@@ -123,9 +123,10 @@ fn times_keep_their_precision_and_their_instant() {
     assert_eq!(column(fine).read().rows(), json!([["k", fine]]));
     check(column(&format!("{fine}|9999-12-31")), "text", json!([fine, "9999-12-31"]));
 
-    let mut mixed = column("2025-01-02T03:00:00Z|2025-01-02T03:00:00");
+    let mut mixed = column("2025-01-02T03:00:00Z|2025-01-02T03:00:00|2025-03-30T02:30:00");
     mixed.options.timezone = Some("Europe/Paris".into());
     assert_eq!(mixed.read().rows()[1][1], "2025-01-02T02:00:00Z");
+    assert_eq!(mixed.read().rows()[2][1], "2025-03-30T01:30:00Z");
 }
 
 #[test]
