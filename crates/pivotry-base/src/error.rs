@@ -123,6 +123,15 @@ impl Error {
         self
     }
 
+    /// Adds a deeper cause, whose way out comes first.
+    #[must_use]
+    pub fn because(mut self, cause: &Self) -> Self {
+        self.0.message = format!("{}: {}", self.0.message, cause.message());
+        let helps: Vec<_> = cause.help().into_iter().chain(self.help()).collect();
+        self.0.help = (!helps.is_empty()).then(|| helps.join("; or "));
+        self
+    }
+
     /// Sets the place at fault, unless the error has a more exact one already.
     #[must_use]
     pub fn at(mut self, location: impl Into<Option<Location>>) -> Self {

@@ -180,6 +180,20 @@ pub fn list_item(data_type: &DataType) -> Option<&FieldRef> {
     }
 }
 
+/// The same kind of list or map, of other items.
+pub fn with_item_field(data_type: &DataType, item: &FieldRef) -> DataType {
+    let item = Arc::clone(item);
+    match data_type {
+        DataType::List(_) => DataType::List(item),
+        DataType::LargeList(_) => DataType::LargeList(item),
+        DataType::ListView(_) => DataType::ListView(item),
+        DataType::LargeListView(_) => DataType::LargeListView(item),
+        DataType::FixedSizeList(_, size) => DataType::FixedSizeList(item, *size),
+        DataType::Map(_, sorted) => DataType::Map(item, *sorted),
+        other => other.clone(),
+    }
+}
+
 /// The precision and scale of a decimal type, of any width.
 pub fn decimal_shape(data_type: &DataType) -> Option<(i32, i32)> {
     use DataType::*;

@@ -1,1 +1,23 @@
 //! Runs a Pivotry plan from a source to a sink.
+//!
+//! Rows move in *lanes*: iterators of batches, one for each piece of the source, that each run on one
+//! thread. An operator that works on single batches just wraps every lane, so a batch goes from its
+//! decoder into a grouping without leaving its core. An operator that needs all the rows drains the
+//! lanes and makes new ones for its result.
+//!
+//! The calling thread hands out the lanes and takes their results in order; that is all of the
+//! scheduling (see `ordered`). No thread of the pool ever waits for another.
+
+mod execution;
+mod ordered;
+mod report;
+mod runner;
+mod scan;
+mod shelf;
+mod size;
+mod stream;
+mod whole;
+mod write;
+
+pub use report::{Phase, Progress, Report};
+pub use runner::{Opens, Rows, Runner};

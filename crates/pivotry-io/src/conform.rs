@@ -12,6 +12,7 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pivotry_base::coded::{coded_batch, field_for, plain, value_type};
+pub(crate) use pivotry_base::types::with_item_field;
 use pivotry_base::{Error, Result, convert, types};
 
 /// A batch that follows the logical schema `stored`, as one that follows `wanted`.
@@ -60,13 +61,8 @@ pub(crate) fn conform_field(array: &ArrayRef, wanted: &Field) -> Result<ArrayRef
 
 fn conform_column(array: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     match (array.data_type(), wanted) {
-        (found, _) if found == wanted => Ok(Arc::clone(array)),
+        (found, _) if follows(found, wanted) => Ok(Arc::clone(array)),
         (DataType::Null, _) => Ok(new_null_array(wanted, array.len())),
-        (DataType::Dictionary(key, values), _)
-            if **key == DataType::Int32 && **values == *wanted && !wanted.is_nested() =>
-        {
-            Ok(Arc::clone(array))
-        }
         (DataType::Struct(stored), DataType::Struct(fields)) => {
             let (rows, nulls) = (array.len(), array.nulls().cloned());
             let columns = conform_fields(array.as_struct().columns(), stored, fields, rows)?;
@@ -100,6 +96,29 @@ fn conform_column(array: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     }
 }
 
+/// Whether a type is a logical one, but for coded leaves.
+fn follows(found: &DataType, logical: &DataType) -> bool {
+    let field_follows = |found: &FieldRef, logical: &FieldRef| {
+        (found.name(), found.is_nullable(), found.metadata())
+            == (logical.name(), logical.is_nullable(), logical.metadata())
+            && follows(found.data_type(), logical.data_type())
+    };
+    match (found, logical) {
+        (DataType::Dictionary(key, values), flat) if !flat.is_nested() && **values == *flat => {
+            **key == DataType::Int32
+        }
+        (DataType::Struct(found), DataType::Struct(logical)) => {
+            found.len() == logical.len()
+                && found.iter().zip(logical).all(|(a, b)| field_follows(a, b))
+        }
+        (DataType::List(found), DataType::List(logical))
+        | (DataType::LargeList(found), DataType::LargeList(logical)) => {
+            field_follows(found, logical)
+        }
+        _ => found == logical,
+    }
+}
+
 /// A list or map with other items, one for each of its own.
 fn with_items(
     array: &ArrayRef,
@@ -117,20 +136,6 @@ pub(crate) fn item_field(data_type: &DataType) -> Option<&FieldRef> {
     match data_type {
         DataType::Map(entries, _) => Some(entries),
         other => types::list_item(other),
-    }
-}
-
-/// The same kind of list or map, of other items.
-pub(crate) fn with_item_field(data_type: &DataType, item: &FieldRef) -> DataType {
-    let item = Arc::clone(item);
-    match data_type {
-        DataType::List(_) => DataType::List(item),
-        DataType::LargeList(_) => DataType::LargeList(item),
-        DataType::ListView(_) => DataType::ListView(item),
-        DataType::LargeListView(_) => DataType::LargeListView(item),
-        DataType::FixedSizeList(_, size) => DataType::FixedSizeList(item, *size),
-        DataType::Map(_, sorted) => DataType::Map(item, *sorted),
-        other => other.clone(),
     }
 }
 

@@ -8,6 +8,7 @@ mod folders;
 mod format;
 mod input;
 mod ipc;
+mod memory;
 mod output;
 mod overlap;
 mod parquet;
@@ -21,6 +22,7 @@ mod text;
 mod united;
 
 pub use input::{Input, open};
+pub use memory::from_batches;
 pub use output::{Output, check_output, create};
 pub use reader::from_reader;
 pub use sink::{Append, Block, BlockSize, CopiedColumn, Sink};

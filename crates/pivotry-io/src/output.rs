@@ -20,6 +20,13 @@ pub enum Output {
     Stdout,
 }
 
+impl Output {
+    /// Whether rows that were written can be taken back, because nothing shows until the end.
+    pub fn is_atomic(&self) -> bool {
+        matches!(self, Self::Path(path) if !is_stream(path))
+    }
+}
+
 /// Refuses, before any work is done, an output that could not be written or would harm an input.
 pub fn check_output(output: &Output, inputs: &[Input], options: &WriteOptions) -> Result<()> {
     let format = FileFormat::of(output, options)?;

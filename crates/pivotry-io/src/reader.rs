@@ -75,7 +75,7 @@ pub(crate) fn piece_rows(columns: usize) -> usize {
 }
 
 /// A piece that is in memory already.
-struct HeldBatches(Vec<RecordBatch>);
+pub(crate) struct HeldBatches(pub(crate) Vec<RecordBatch>);
 
 impl Piece for HeldBatches {
     fn batches(self: Arc<Self>) -> Batches {

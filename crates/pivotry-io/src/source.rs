@@ -14,7 +14,8 @@ pub trait Source: Send + Sync {
     /// The pieces that may hold rows which the scan needs. Each scan tells `notes` what it left out.
     fn scan(&self, scan: &Scan, notes: &Notes) -> Result<Pieces>;
 
-    /// Whether a scan can be repeated, and costs only as much as the columns that it reads.
+    /// Whether a scan can be repeated, and costs only as much as the columns that it reads. Scans with
+    /// the same condition then give the same pieces.
     fn is_columnar(&self) -> bool {
         false
     }

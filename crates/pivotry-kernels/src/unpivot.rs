@@ -192,6 +192,11 @@ impl Unpivoter {
         Arc::clone(&self.schema)
     }
 
+    /// What it does.
+    pub fn spec(&self) -> &Unpivot {
+        &self.spec
+    }
+
     /// The output for one batch, with each input row's outputs together. It is built as it is pulled,
     /// and its columns may be [coded](pivotry_base::coded).
     pub fn apply(&self, batch: &RecordBatch, notes: &Notes) -> Batches {

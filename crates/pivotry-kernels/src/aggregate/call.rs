@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::DataType;
 use pivotry_base::names::nearest;
 use pivotry_base::{Error, Result};
 
@@ -72,12 +72,9 @@ impl Call {
         self.inputs().chain(&self.filter)
     }
 
-    pub(crate) fn rebase(&mut self, schema: &Schema) -> Result<()> {
+    pub(crate) fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let keys = self.order_by.iter_mut().map(|(key, _)| key);
-        for expr in self.arguments.iter_mut().chain(keys).chain(&mut self.filter) {
-            *expr = expr.rebase(schema)?;
-        }
-        Ok(())
+        self.arguments.iter_mut().chain(keys).chain(&mut self.filter)
     }
 
     /// A new state with no cells.

@@ -111,6 +111,11 @@ impl Exploder {
         Arc::clone(&self.schema)
     }
 
+    /// What it does.
+    pub fn spec(&self) -> &Explode {
+        &self.spec
+    }
+
     /// The output for one batch. It is built as it is pulled, so even one huge list comes in batches of
     /// the usual size. Its columns may be [coded](pivotry_base::coded).
     pub fn apply(&self, batch: &RecordBatch, notes: &Notes) -> Batches {

@@ -35,9 +35,9 @@ impl Routed {
         })
     }
 
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        self.positions.len()
+    /// The rows.
+    pub fn batch(&self) -> &RecordBatch {
+        &self.batch
     }
 
     pub(super) fn deliver(&self, partition: usize, table: &mut Table) -> Result<()> {

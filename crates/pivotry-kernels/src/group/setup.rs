@@ -34,7 +34,10 @@ impl Setup {
         let used: Vec<_> = (0..input.fields().len())
             .filter(|&at| names.contains(input.field(at).name()))
             .collect();
-        let spec = spec.clone().rebase(&input.project(&used)?)?;
+        let (mut spec, input) = (spec.clone(), input.project(&used)?);
+        for expr in spec.exprs_mut() {
+            *expr = expr.rebase(&input)?;
+        }
         let (per_cell, per_row) = match &spec.across {
             Across::Rows(spread) => {
                 let only = |column: &Named| {

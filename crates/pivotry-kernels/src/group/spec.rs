@@ -122,7 +122,8 @@ impl Measure {
         Ok(Schema::new(fields.collect::<Result<Vec<_>>>()?))
     }
 
-    pub(super) fn result_type(&self) -> Result<DataType> {
+    /// The type of its column.
+    pub fn result_type(&self) -> Result<DataType> {
         match &self.formula {
             Some(formula) => Ok(value_type(formula.data_type()).clone()),
             None => self.calls[0].result_type(),
@@ -174,21 +175,19 @@ impl GroupBy {
         self.by.iter().chain(across).map(|key| &key.expr).chain(calls.flat_map(Call::exprs))
     }
 
-    /// The same grouping of an input from which unused columns and fields were pruned.
-    pub fn rebase(mut self, input: &Schema) -> Result<Self> {
+    /// Every expression over the input's rows, to be [rebased](Expr::rebase) or replaced.
+    pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let across = match &mut self.across {
             Across::Nothing => &mut [][..],
             Across::Values(pivot) => &mut pivot.on,
             Across::Rows(spread) => &mut spread.columns,
         };
-        for key in self.by.iter_mut().chain(across) {
-            key.expr = key.expr.rebase(input)?;
-        }
-        self.agg
+        let calls = self.agg.iter_mut().flat_map(|measure| &mut measure.calls);
+        self.by
             .iter_mut()
-            .flat_map(|measure| &mut measure.calls)
-            .try_for_each(|call| call.rebase(input))?;
-        Ok(self)
+            .chain(across)
+            .map(|key| &mut key.expr)
+            .chain(calls.flat_map(Call::exprs_mut))
     }
 
     /// The pivot, if this is one.

@@ -1,0 +1,121 @@
+//! One attempt at a plan, over a source whose types are taken as they stand.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use pivotry_base::{Notes, Result, WriteOptions};
+use pivotry_io::{Output, Source};
+use pivotry_plan::planner::{Operator, Pass, SourceFacts, Stage};
+
+use crate::scan::Scanner;
+use crate::stream::Stream;
+use crate::{Phase, Runner, write};
+
+pub(crate) struct Execution<'a> {
+    pub(crate) runner: &'a Runner,
+    pub(crate) notes: Notes,
+    pub(crate) clock: &'a mut Clock,
+}
+
+/// A plan that has run until the schema of its result is known.
+pub(crate) enum Started {
+    /// The result is just these passes over the source.
+    Passes(Scanner, Vec<Pass>),
+    Stream(Stream),
+}
+
+impl Started {
+    pub(crate) fn into_stream(self) -> Stream {
+        match self {
+            Self::Passes(scanner, passes) => scanner.stream(passes),
+            Self::Stream(stream) => stream,
+        }
+    }
+}
+
+pub(crate) fn facts(source: &dyn Source) -> SourceFacts {
+    SourceFacts { schema: source.schema(), is_columnar: source.is_columnar() }
+}
+
+impl Execution<'_> {
+    pub(crate) fn start(&mut self, source: &Arc<dyn Source>) -> Result<Started> {
+        let runner = self.runner;
+        runner.progress.reset();
+        let (passes, stage) = runner.plan.first_stage(&facts(source.as_ref()))?;
+        self.clock.lap("plan");
+        let scanner = Scanner {
+            source: Arc::clone(source),
+            pool: Arc::clone(&runner.pool),
+            notes: self.notes.clone(),
+            progress: runner.progress.clone(),
+        };
+        if stage.operators.is_empty() {
+            return Ok(Started::Passes(scanner, passes));
+        }
+        let (mut stream, mut next) = (scanner.stream(passes), Some(stage));
+        while let Some(stage) = next {
+            stream = self.run(&stage, stream)?;
+            next = runner.plan.next_stage(&stage, &stream.schema)?;
+        }
+        Ok(Started::Stream(stream))
+    }
+
+    fn run(&mut self, stage: &Stage, input: Stream) -> Result<Stream> {
+        stage.operators.iter().try_fold(input, |stream, operator| match operator {
+            Operator::Rows(operator) => stream.through(operator, &self.notes),
+            Operator::Rescan(passes) => self.rescan(stream, passes),
+            Operator::Sort(sort) => self.sort(stream, sort),
+            Operator::Limit(rows) => {
+                Ok(stream.limit(*rows, &self.runner.pool, &self.runner.cancel))
+            }
+            Operator::Group(group) => self.group(stream, group),
+        })
+    }
+
+    pub(crate) fn write(
+        &mut self,
+        started: Started,
+        output: &Output,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        let Runner { pool, cancel, progress, .. } = self.runner;
+        let create = |schema| pivotry_io::create(output, schema, options, &self.notes);
+        let (sink, lanes) = match started {
+            Started::Passes(scanner, passes)
+                if passes.iter().any(|pass| pass.copying.is_some()) =>
+            {
+                let sink = create(passes[0].schema())?;
+                let lanes = write::copying(scanner, passes, &sink, cancel);
+                (sink, lanes)
+            }
+            started => {
+                let stream = started.into_stream();
+                (create(Arc::clone(&stream.schema))?, write::rows(stream.into_lanes(cancel)))
+            }
+        };
+        write::drain(lanes, &sink, pool, progress)?;
+        cancel.check()?;
+        pool.install(|| sink.finish())?;
+        self.clock.lap("write");
+        Ok(())
+    }
+}
+
+/// Times the phases of a run.
+#[derive(Clone)]
+pub(crate) struct Clock {
+    last: Instant,
+    pub(crate) phases: Vec<Phase>,
+}
+
+impl Clock {
+    pub(crate) fn start() -> Self {
+        Self { last: Instant::now(), phases: Vec::new() }
+    }
+
+    /// Ends a phase, which began when the one before it ended.
+    pub(crate) fn lap(&mut self, name: &'static str) {
+        let began = std::mem::replace(&mut self.last, Instant::now());
+        self.phases.push(Phase { name, seconds: (self.last - began).as_secs_f64() });
+    }
+}

@@ -1,0 +1,219 @@
+//! Runs lanes on a pool, and gives their items in order.
+//!
+//! A few lanes are under way at a time. One that gets too far ahead of the consumer is *parked*: its
+//! task ends, and another is spawned once its items are wanted. So memory is bounded although no
+//! thread of the pool ever blocks, and lanes are free to use the pool themselves.
+
+use std::collections::VecDeque;
+use std::iter::Fuse;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use pivotry_base::{Error, Result};
+use rayon::{ThreadPool, Yield};
+
+use crate::size::Size;
+
+/// The memory in finished items at which a lane is parked. A row group's worth fits, so most never are.
+const LANE_BYTES: usize = 16 << 20;
+
+/// Work for one thread.
+pub(crate) type Lane<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
+
+/// Lanes in order. Only the calling thread pulls this.
+pub(crate) type Lanes<T> = Box<dyn Iterator<Item = Result<Lane<T>>> + Send>;
+
+/// A lane that is made when it is first pulled, and so on a thread of the pool.
+pub(crate) fn deferred<T, I>(make: impl FnOnce() -> I + Send + 'static) -> Lane<T>
+where
+    I: IntoIterator<Item = Result<T>, IntoIter: Send> + 'static,
+{
+    Box::new(std::iter::once_with(make).flatten())
+}
+
+/// The items of all lanes, lane by lane. It ends after the first error.
+pub(crate) struct Ordered<T> {
+    upcoming: Fuse<Lanes<T>>,
+    pool: Arc<ThreadPool>,
+    shared: Arc<Shared<T>>,
+}
+
+struct Shared<T> {
+    state: Mutex<State<T>>,
+    /// Signalled when the consumer may have something to do.
+    changed: Condvar,
+}
+
+struct State<T> {
+    /// The lanes under way, and the number of the first.
+    slots: VecDeque<Slot<T>>,
+    first: usize,
+    tasks: usize,
+    is_stopped: bool,
+}
+
+struct Slot<T> {
+    items: VecDeque<(Result<T>, usize)>,
+    bytes: usize,
+    parked: Option<Lane<T>>,
+    is_done: bool,
+}
+
+impl<T: Size + Send + 'static> Ordered<T> {
+    pub(crate) fn new(lanes: Lanes<T>, pool: &Arc<ThreadPool>) -> Self {
+        let state =
+            Mutex::new(State { slots: VecDeque::new(), first: 0, tasks: 0, is_stopped: false });
+        Self {
+            upcoming: lanes.fuse(),
+            pool: Arc::clone(pool),
+            shared: Arc::new(Shared { state, changed: Condvar::new() }),
+        }
+    }
+
+    /// Keeps a few more lanes under way than there are threads, so that none idles behind a slow one.
+    fn start_lanes(&mut self) {
+        let window = self.pool.current_num_threads() * 3 / 2 + 1;
+        while self.shared.lock().slots.len() < window
+            && let Some(lane) = self.upcoming.next()
+        {
+            let lane = lane.unwrap_or_else(|error| {
+                self.upcoming = (Box::new(std::iter::empty()) as Lanes<T>).fuse();
+                Box::new(std::iter::once(Err(error)))
+            });
+            let mut state = self.shared.lock();
+            state.slots.push_back(Slot {
+                items: VecDeque::new(),
+                bytes: 0,
+                parked: None,
+                is_done: false,
+            });
+            let number = state.first + state.slots.len() - 1;
+            self.spawn(&mut state, number, lane);
+        }
+    }
+
+    fn spawn(&self, state: &mut State<T>, number: usize, lane: Lane<T>) {
+        state.tasks += 1;
+        let shared = Arc::clone(&self.shared);
+        self.pool.spawn_fifo(move || shared.run(number, lane));
+    }
+}
+
+impl<T: Size + Send + 'static> Iterator for Ordered<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        if self.shared.lock().is_stopped {
+            return None;
+        }
+        self.start_lanes();
+        let mut state = self.shared.lock();
+        loop {
+            let number = state.first;
+            let slot = state.slots.front_mut()?;
+            if let Some((item, bytes)) = slot.items.pop_front() {
+                slot.bytes -= bytes;
+                if let Some(lane) = slot.parked.take_if(|_| slot.bytes <= LANE_BYTES / 2) {
+                    self.spawn(&mut state, number, lane);
+                }
+                state.is_stopped = item.is_err();
+                return Some(item);
+            } else if slot.is_done {
+                state.slots.pop_front();
+                state.first += 1;
+                drop(state);
+                self.start_lanes();
+                state = self.shared.lock();
+            } else {
+                state = self.shared.wait(state, &self.pool);
+            }
+        }
+    }
+}
+
+impl<T> Drop for Ordered<T> {
+    /// Waits for the tasks, which may hold a sink whose temporary file has to go before the process does.
+    fn drop(&mut self) {
+        let mut state = self.shared.lock();
+        state.is_stopped = true;
+        while state.tasks > 0 {
+            state = self.shared.wait(state, &self.pool);
+        }
+        let slots = std::mem::take(&mut state.slots);
+        drop(state);
+        drop(slots);
+    }
+}
+
+impl<T> Shared<T> {
+    fn lock(&self) -> MutexGuard<'_, State<T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A consumer that is itself a thread of the pool must work rather than wait: it may be the only one.
+    fn wait<'a>(
+        &'a self,
+        state: MutexGuard<'a, State<T>>,
+        pool: &ThreadPool,
+    ) -> MutexGuard<'a, State<T>> {
+        if pool.current_thread_index().is_none() {
+            return self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+        drop(state);
+        if pool.yield_now() == Some(Yield::Executed) {
+            return self.lock();
+        }
+        self.changed
+            .wait_timeout(self.lock(), Duration::from_millis(1))
+            .unwrap_or_else(PoisonError::into_inner)
+            .0
+    }
+}
+
+impl<T: Size> Shared<T> {
+    /// Pulls a lane until it ends or is parked.
+    fn run(&self, number: usize, mut lane: Lane<T>) {
+        while !self.lock().is_stopped {
+            let Some(item) = catch_unwind(AssertUnwindSafe(|| lane.next()))
+                .unwrap_or_else(|panic| Some(Err(panicked(&*panic))))
+            else {
+                break;
+            };
+            let (bytes, is_error) = (item.as_ref().map_or(0, Size::bytes), item.is_err());
+            let mut state = self.lock();
+            let place = number - state.first;
+            let slot = &mut state.slots[place];
+            slot.items.push_back((item, bytes));
+            slot.bytes += bytes;
+            if is_error {
+                break;
+            } else if slot.bytes > LANE_BYTES {
+                slot.parked = Some(lane);
+                state.tasks -= 1;
+                return self.changed.notify_one();
+            } else if place == 0 {
+                drop(state);
+                self.changed.notify_one();
+            }
+        }
+        drop(lane);
+        let mut state = self.lock();
+        let place = number - state.first;
+        state.slots[place].is_done = true;
+        state.tasks -= 1;
+        if place == 0 || state.is_stopped {
+            drop(state);
+            self.changed.notify_one();
+        }
+    }
+}
+
+/// A panic in a spawned task would otherwise end the caller's whole process.
+fn panicked(panic: &(dyn std::any::Any + Send)) -> Error {
+    let message = panic
+        .downcast_ref::<&str>()
+        .copied()
+        .or(panic.downcast_ref::<String>().map(String::as_str));
+    Error::internal(message.unwrap_or("a thread panicked"))
+}

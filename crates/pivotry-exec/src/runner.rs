@@ -1,0 +1,199 @@
+//! Runs a plan to its end, starting again if a text source's sampled types prove wrong.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use pivotry_base::coded::plain_batch;
+use pivotry_base::{Cancel, Error, ErrorKind, Noted, Notes, Result, WriteOptions};
+use pivotry_io::{Output, Source};
+use pivotry_plan::planner::{Plan, Reading};
+use rayon::ThreadPool;
+
+use crate::execution::{Clock, Execution, facts};
+use crate::ordered::{Lane, Ordered};
+use crate::{Progress, Report};
+
+/// A piece of rows that are in memory is this many batches: enough that handing it over costs nothing.
+const BATCHES_PER_PIECE: usize = 8;
+
+/// A plan, and the means to run it. Each method takes a closure that opens the source, on the pool.
+pub struct Runner {
+    /// What to do.
+    pub plan: Plan,
+    /// The threads that do it.
+    pub pool: Arc<ThreadPool>,
+    /// Stops it.
+    pub cancel: Cancel,
+    /// Shows how far it has come.
+    pub progress: Progress,
+    /// Where rows are set aside.
+    pub temp_dir: PathBuf,
+}
+
+impl Runner {
+    /// The rows for a piece of a source that is in memory.
+    pub fn piece_rows(&self) -> usize {
+        BATCHES_PER_PIECE * self.plan.thresholds().batch_rows
+    }
+
+    /// Runs the plan into an output.
+    pub fn write(
+        &self,
+        open: impl Opens,
+        output: &Output,
+        options: &WriteOptions,
+    ) -> Result<Report> {
+        let clock = &mut Clock::start();
+        let notes = if output.is_atomic() {
+            let settle_first = self.plan.reading() == Reading::Partial;
+            self.attempt(open, settle_first, clock, |execution, source| {
+                let started = execution.start(source)?;
+                execution.write(started, output, options)
+            })?
+            .1
+        } else {
+            let (started, notes) =
+                self.attempt(open, self.shows_rows_early(), clock, |execution, source| {
+                    execution.start(source)
+                })?;
+            Execution { runner: self, notes: notes.clone(), clock }
+                .write(started, output, options)?;
+            notes
+        };
+        Ok(report(&self.progress, &notes, clock))
+    }
+
+    /// Runs the plan until the schema of its result is known. The rest runs as the rows are pulled.
+    pub fn rows(&self, open: impl Opens) -> Result<Rows> {
+        let mut clock = Clock::start();
+        let (started, notes) =
+            self.attempt(open, self.shows_rows_early(), &mut clock, |execution, source| {
+                execution.start(source)
+            })?;
+        let stream = started.into_stream();
+        let (schema, logical) = (Arc::clone(&stream.schema), Arc::clone(&stream.schema));
+        let lanes = stream.into_lanes(&self.cancel).map(move |lane| {
+            let logical = Arc::clone(&logical);
+            Ok(Box::new(lane?.map(move |batch| plain_batch(&batch?, &logical))) as Lane<_>)
+        });
+        let batches = Some(Ordered::new(Box::new(lanes), &self.pool));
+        Ok(Rows { schema, batches, progress: self.progress.clone(), notes, clock })
+    }
+
+    /// The plan as text. It reads no rows, unless a text source has to be typed.
+    pub fn explain(&self, open: impl Opens) -> Result<String> {
+        let explain = |_: &mut Execution, source: &Arc<dyn Source>| {
+            self.plan.explain(&facts(source.as_ref()))
+        };
+        Ok(self.attempt(open, true, &mut Clock::start(), explain)?.0)
+    }
+
+    /// The source's schema, with types that hold for all of it.
+    pub fn input_schema(&self, open: impl Opens) -> Result<SchemaRef> {
+        Ok(self.attempt(open, true, &mut Clock::start(), |_, source| Ok(source.schema()))?.0)
+    }
+
+    /// Whether rows could reach the user before all the input has shown its types.
+    fn shows_rows_early(&self) -> bool {
+        self.plan.reading() != Reading::Upfront
+    }
+
+    /// Does some work that leaves no trace if it fails, until it has been done with the right types.
+    fn attempt<T>(
+        &self,
+        open: impl Opens,
+        settle_first: bool,
+        clock: &mut Clock,
+        work: impl Fn(&mut Execution, &Arc<dyn Source>) -> Result<T>,
+    ) -> Result<(T, Notes)> {
+        let mut source = self.pool.install(open)?;
+        clock.lap("open");
+        if settle_first && let Some(settled) = self.pool.install(|| source.settled())? {
+            source = settled;
+            clock.lap("type");
+        }
+        loop {
+            let mut execution = Execution { runner: self, notes: Notes::default(), clock };
+            match work(&mut execution, &source) {
+                Ok(result) => return Ok((result, execution.notes)),
+                Err(error) => source = self.pool.install(|| retyped(source, error))?,
+            }
+            clock.lap("type");
+        }
+    }
+}
+
+/// Opens a source.
+pub trait Opens: FnOnce() -> Result<Arc<dyn Source>> + Send {}
+
+impl<F: FnOnce() -> Result<Arc<dyn Source>> + Send> Opens for F {}
+
+/// The source with types under which the error may not arise, or else the error.
+fn retyped(mut source: Arc<dyn Source>, error: Error) -> Result<Arc<dyn Source>> {
+    use ErrorKind::{Cancelled, ClosedOutput, Internal, Io};
+    if matches!(error.kind(), Cancelled | ClosedOutput | Internal | Io) {
+        return Err(error);
+    }
+    if let Some(settled) = source.settled()? {
+        if error.kind() == ErrorKind::Retype || settled.schema() != source.schema() {
+            return Ok(settled);
+        }
+        source = settled;
+    }
+    match error.text_use().map(|text_use| source.reread(text_use)) {
+        Some(Ok(Some(reread))) => Ok(reread),
+        Some(Err(cause)) => Err(error.because(&cause)),
+        _ => Err(error),
+    }
+}
+
+/// The result of a run, in exactly its schema. Dropping it stops the run.
+pub struct Rows {
+    schema: SchemaRef,
+    batches: Option<Ordered<RecordBatch>>,
+    progress: Progress,
+    notes: Notes,
+    clock: Clock,
+}
+
+impl Rows {
+    /// The result's schema.
+    pub fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    /// What the run has done, which is complete once the last batch has been pulled.
+    pub fn report(&self) -> Report {
+        report(&self.progress, &self.notes, &self.clock)
+    }
+}
+
+impl Iterator for Rows {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let batch = self.batches.as_mut()?.next();
+        if let Some(Ok(batch)) = &batch {
+            self.progress.0.rows_written.fetch_add(batch.num_rows() as u64, Relaxed);
+        } else {
+            self.batches = None;
+            self.clock.lap("write");
+        }
+        batch
+    }
+}
+
+fn report(progress: &Progress, notes: &Notes, clock: &Clock) -> Report {
+    let Noted { left_out, warnings } = notes.so_far();
+    Report {
+        rows_read: progress.rows_read(),
+        rows_skipped: progress.0.rows_skipped.load(Relaxed),
+        rows_written: progress.rows_written(),
+        left_out,
+        warnings: warnings.into_iter().collect(),
+        phases: clock.phases.clone(),
+    }
+}

@@ -1,0 +1,98 @@
+//! Turns the passes over a source into lanes.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use pivotry_base::{Batches, Cause, Notes, Result};
+use pivotry_io::{Piece, Pieces, Source};
+use pivotry_plan::planner::Pass;
+use rayon::ThreadPool;
+
+use crate::Progress;
+use crate::ordered::deferred;
+use crate::stream::{Stream, through};
+
+/// Reads one source for one run.
+#[derive(Clone)]
+pub(crate) struct Scanner {
+    pub(crate) source: Arc<dyn Source>,
+    pub(crate) pool: Arc<ThreadPool>,
+    pub(crate) notes: Notes,
+    pub(crate) progress: Progress,
+}
+
+impl Scanner {
+    /// The rows of one pass after the other.
+    pub(crate) fn stream(self, passes: Vec<Pass>) -> Stream {
+        let schema = passes[0].schema();
+        Stream::new(
+            schema,
+            self.lanes(passes, |scanner, pass, pieces| {
+                Ok(pieces.pieces.map(move |piece| Ok(scanner.lane(&pass, piece?))))
+            }),
+        )
+    }
+
+    /// Starts each pass when its turn comes, and has `lanes_of` make its lanes.
+    pub(crate) fn lanes<L, I>(
+        self,
+        passes: Vec<Pass>,
+        lanes_of: impl Fn(Self, Arc<Pass>, Pieces) -> Result<I> + Send + 'static,
+    ) -> impl Iterator<Item = Result<L>> + Send
+    where
+        L: Send,
+        I: Iterator<Item = Result<L>> + Send,
+    {
+        let count = passes.len() as u64;
+        passes.into_iter().flat_map(move |pass| {
+            let lanes = self
+                .start(&pass, count)
+                .and_then(|pieces| lanes_of(self.clone(), Arc::new(pass), pieces));
+            let (lanes, error) = match lanes {
+                Ok(lanes) => (Some(lanes), None),
+                Err(error) => (None, Some(Err(error))),
+            };
+            lanes.into_iter().flatten().chain(error)
+        })
+    }
+
+    /// The pieces of a pass that reads the same rows as one that has been counted already.
+    pub(crate) fn pieces_again(&self, pass: &Pass) -> Result<Pieces> {
+        self.pool.install(|| self.source.scan(&pass.scan, &Notes::default()))
+    }
+
+    fn start(&self, pass: &Pass, passes: u64) -> Result<Pieces> {
+        if pass.repeated.is_some() {
+            return self.pieces_again(pass);
+        }
+        let pieces = self.pool.install(|| self.source.scan(&pass.scan, &self.notes))?;
+        let counters = &self.progress.0;
+        counters.bytes_total.store(pieces.bytes.unwrap_or(0).saturating_mul(passes), Relaxed);
+        counters.rows_skipped.fetch_add(pieces.rows_skipped, Relaxed);
+        counters.rows_read.fetch_add(pieces.rows_skipped, Relaxed);
+        self.notes.leave_out(Cause::Filter, pieces.rows_skipped);
+        Ok(pieces)
+    }
+
+    /// The rows that a pass makes of one piece.
+    pub(crate) fn lane(&self, pass: &Pass, piece: Arc<dyn Piece>) -> Batches {
+        let (progress, is_first) = (self.progress.clone(), pass.repeated.is_none());
+        let read = deferred(move || {
+            let (bytes, done) = (piece.bytes(), progress.clone());
+            let batches = piece.batches().inspect(move |batch| {
+                if let (Ok(batch), true) = (batch, is_first) {
+                    progress.0.rows_read.fetch_add(batch.num_rows() as u64, Relaxed);
+                }
+            });
+            batches.chain(
+                std::iter::once_with(move || done.0.bytes_read.fetch_add(bytes, Relaxed))
+                    .filter_map(|_| None),
+            )
+        });
+        let (repeated, new) = pass.operators.split_at(pass.repeated.unwrap_or(0));
+        let batches = repeated
+            .iter()
+            .fold(read, |batches, operator| through(batches, operator, &Notes::default()));
+        new.iter().fold(batches, |batches, operator| through(batches, operator, &self.notes))
+    }
+}

@@ -1,0 +1,77 @@
+//! Rows on their way from one operator to the next.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use pivotry_base::{Batches, Cancel, Notes, Result};
+use pivotry_plan::planner::RowOperator;
+use rayon::ThreadPool;
+
+use crate::ordered::{Lanes, Ordered};
+
+pub(crate) struct Stream {
+    /// The logical schema; batches may be coded.
+    pub(crate) schema: SchemaRef,
+    pub(crate) lanes: Lanes<RecordBatch>,
+    /// Rows that follow all the lanes, and that a sort leaves there: a pivot's totals.
+    pub(crate) footer: Vec<RecordBatch>,
+}
+
+impl Stream {
+    pub(crate) fn new(
+        schema: SchemaRef,
+        lanes: impl Iterator<Item = Result<Batches>> + Send + 'static,
+    ) -> Self {
+        Self { schema, lanes: Box::new(lanes), footer: Vec::new() }
+    }
+
+    /// Applies an operator within each lane.
+    pub(crate) fn through(self, operator: &RowOperator, notes: &Notes) -> Result<Self> {
+        let footer = through(Box::new(self.footer.into_iter().map(Ok)), operator, notes)
+            .collect::<Result<_>>()?;
+        let (schema, operator, notes) = (operator.schema(), operator.clone(), notes.clone());
+        let lanes = self.lanes.map(move |lane| Ok(through(lane?, &operator, &notes)));
+        Ok(Self { footer, ..Self::new(schema, lanes) })
+    }
+
+    /// The first rows. The lanes that are not needed for them are dropped.
+    pub(crate) fn limit(self, mut rows: usize, pool: &Arc<ThreadPool>, cancel: &Cancel) -> Self {
+        let schema = Arc::clone(&self.schema);
+        let mut batches = (rows > 0).then(|| Ordered::new(self.into_lanes(cancel), pool));
+        let lanes = std::iter::from_fn(move || {
+            let lane = batches.as_mut()?.next()?.map(|batch| {
+                let batch = batch.slice(0, rows.min(batch.num_rows()));
+                rows -= batch.num_rows();
+                Box::new(std::iter::once(Ok(batch))) as Batches
+            });
+            batches.take_if(|_| rows == 0);
+            Some(lane)
+        });
+        Self::new(schema, lanes)
+    }
+
+    /// All the rows, with no empty batch. Each lane stops when the run is cancelled.
+    pub(crate) fn into_lanes(self, cancel: &Cancel) -> Lanes<RecordBatch> {
+        let footer = Some(self.footer).filter(|footer| !footer.is_empty());
+        let footer = footer.map(|footer| Ok(Box::new(footer.into_iter().map(Ok)) as Batches));
+        let cancel = cancel.clone();
+        Box::new(self.lanes.chain(footer).map(move |lane| {
+            let cancel = cancel.clone();
+            cancel.check()?;
+            let batches = lane?.map(move |batch| cancel.check().and(batch));
+            Ok(Box::new(
+                batches.filter(|batch| !matches!(batch, Ok(batch) if batch.num_rows() == 0)),
+            ) as Batches)
+        }))
+    }
+}
+
+/// Applies an operator to each batch of one lane.
+pub(crate) fn through(batches: Batches, operator: &RowOperator, notes: &Notes) -> Batches {
+    let (operator, notes) = (operator.clone(), notes.clone());
+    Box::new(batches.flat_map(move |batch| match batch {
+        Ok(batch) => operator.apply(&batch, &notes),
+        Err(error) => Box::new(std::iter::once(Err(error))),
+    }))
+}

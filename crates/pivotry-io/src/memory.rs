@@ -1,0 +1,64 @@
+//! Batches that are in memory as a source, which can be scanned again and again.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use pivotry_base::{Error, Notes, Result, Scan};
+
+use crate::conform::{conform, places, with_distinct_names};
+use crate::reader::HeldBatches;
+use crate::{Piece, Pieces, Source};
+
+/// A source of batches that follow a logical schema, cut and gathered into pieces of so many rows.
+pub fn from_batches(
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+    piece_rows: usize,
+) -> Result<Arc<dyn Source>> {
+    let (mut pieces, mut room) = (Vec::<Vec<_>>::new(), 0);
+    for batch in batches {
+        if batch.num_columns() != schema.fields().len() {
+            return Err(Error::data("a batch has other columns than its schema"));
+        }
+        let mut start = 0;
+        while start < batch.num_rows() {
+            if room == 0 {
+                pieces.push(Vec::new());
+                room = piece_rows.max(1);
+            }
+            let rows = room.min(batch.num_rows() - start);
+            pieces.last_mut().into_iter().for_each(|piece| piece.push(batch.slice(start, rows)));
+            (start, room) = (start + rows, room - rows);
+        }
+    }
+    Ok(Arc::new(MemorySource { schema: with_distinct_names(schema), pieces: pieces.into() }))
+}
+
+struct MemorySource {
+    schema: SchemaRef,
+    pieces: Arc<[Vec<RecordBatch>]>,
+}
+
+impl Source for MemorySource {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    fn scan(&self, scan: &Scan, _notes: &Notes) -> Result<Pieces> {
+        let columns: Vec<_> =
+            places(self.schema.fields(), scan.schema.fields()).into_iter().flatten().collect();
+        let (stored, wanted, all) =
+            (self.schema.project(&columns)?, Arc::clone(&scan.schema), Arc::clone(&self.pieces));
+        let pieces = (0..all.len()).map(move |piece| {
+            let batches =
+                all[piece].iter().map(|batch| conform(&batch.project(&columns)?, &stored, &wanted));
+            Ok(Arc::new(HeldBatches(batches.collect::<Result<_>>()?)) as Arc<dyn Piece>)
+        });
+        Ok(Pieces { pieces: Box::new(pieces), bytes: None, rows_skipped: 0 })
+    }
+
+    fn is_columnar(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,115 @@
+//! Lists of columns: names, expressions, globs (`wk*`) and ranges (`jan:dec`).
+
+use std::collections::HashSet;
+
+use pivotry_base::{Error, Result, names};
+use pivotry_kernels::Named;
+use pivotry_kernels::expr::Expr;
+use regex::Regex;
+
+use super::Input;
+use crate::job::Text;
+
+/// The columns that one item of a list stands for.
+enum Selected {
+    One(Named),
+    /// A glob or a range.
+    Several(Vec<Named>),
+}
+
+impl Input<'_> {
+    /// Every column, in order.
+    pub(super) fn all(self) -> impl Iterator<Item = Named> {
+        (0..self.schema.fields().len()).map(move |index| Expr::column(self.schema, index).into())
+    }
+
+    /// The columns that none of these expressions reads.
+    pub(super) fn unused<'a>(self, used: impl IntoIterator<Item = &'a Expr>) -> Vec<Named> {
+        let paths = used.into_iter().flat_map(Expr::paths);
+        let used: HashSet<String> = paths.filter_map(|path| path.into_iter().next()).collect();
+        self.all().filter(|column| !used.contains(&column.name)).collect()
+    }
+
+    /// One name or expression.
+    pub(super) fn named(self, text: &Text) -> Result<Named> {
+        let bound = self.binder().scalar(text, self.schema)?;
+        Ok(Named { name: bound.name, expr: bound.expr })
+    }
+
+    /// The columns of some lists. Globs and ranges pass over what is listed already or is in `apart`.
+    pub(super) fn columns(self, lists: &[Text], apart: &[Named]) -> Result<Vec<Named>> {
+        let mut taken: HashSet<String> = apart.iter().map(|column| column.name.clone()).collect();
+        let mut columns = Vec::new();
+        for item in self.items(lists) {
+            match self.select(&item)? {
+                Selected::One(column) => {
+                    taken.insert(column.name.clone());
+                    columns.push(column);
+                }
+                Selected::Several(several) => {
+                    columns.extend(
+                        several.into_iter().filter(|column| taken.insert(column.name.clone())),
+                    );
+                }
+            }
+        }
+        Ok(columns)
+    }
+
+    /// Whatever is a name or an expression is that, so `a*b` is a product and `wk*` a glob.
+    fn select(self, item: &Text) -> Result<Selected> {
+        let unbound = match self.named(item) {
+            Ok(column) => return Ok(Selected::One(column)),
+            Err(error) => error,
+        };
+        let is_expression =
+            item.contains(['(', '\'', '"']) || item.contains(" * ") || item.contains("::");
+        let several = match (self.range(item), self.glob(item)) {
+            (Some(Ok(columns)), _) => Ok(columns),
+            (_, Some(columns)) if !columns.is_empty() || item.as_str() == "*" => Ok(columns),
+            _ if is_expression => Err(unbound),
+            (_, Some(_)) => {
+                let names: Vec<_> = self.schema.fields().iter().map(|field| field.name()).collect();
+                Err(Error::schema(format!("no column matches '{item}'"))
+                    .with_help(format!("the columns are {}", names::list(&names))))
+            }
+            (Some(Err(error)), None) => Err(error),
+            (None, None) => Err(unbound),
+        };
+        several.map(Selected::Several).map_err(|error| error.at(item.locate(0..item.len())))
+    }
+
+    /// A name may hold a colon too, so each one is tried as the middle of the range.
+    fn range(self, item: &str) -> Option<Result<Vec<Named>>> {
+        let place = |name: &str| {
+            names::find(name.trim(), self.schema.fields().iter().map(|field| field.name().as_str()))
+        };
+        let ends = item
+            .match_indices(':')
+            .map(|(at, _)| Ok((place(&item[..at])?, place(&item[at + 1..])?)));
+        let ends =
+            ends.reduce(|found: Result<_>, next| if found.is_ok() { found } else { next })?;
+        Some(ends.and_then(|(first, last)| {
+            if first > last {
+                let [first, last] = [first, last].map(|index| self.schema.field(index).name());
+                let error = Error::schema(format!(
+                    "the range '{item}' is empty: '{last}' stands before '{first}'"
+                ));
+                return Err(error.with_help(format!("write {last}:{first}")));
+            }
+            Ok(self.all().take(last + 1).skip(first).collect())
+        }))
+    }
+
+    /// As with names, letter case counts only if that leaves a match.
+    fn glob(self, item: &str) -> Option<Vec<Named>> {
+        let pattern = item
+            .contains(['*', '?'])
+            .then(|| regex::escape(item).replace(r"\*", ".*").replace(r"\?", "."))?;
+        let matches = |flags: &str| {
+            let regex = Regex::new(&format!("(?{flags})^{pattern}$")).ok()?;
+            Some(self.all().filter(|column| regex.is_match(&column.name)).collect::<Vec<_>>())
+        };
+        matches("s").filter(|columns| !columns.is_empty()).or_else(|| matches("si"))
+    }
+}

@@ -1,0 +1,160 @@
+//! Compiles a job's steps and a schema into kernels.
+//!
+//! A plan is a list of [stages](Stage), cut after each step whose columns come from the data. A stage is
+//! made in three passes: `bind` checks each step against its input and gives `Node`s; `needs` walks
+//! those backwards, dropping whatever nothing uses; and `compile` turns what is left into scans and
+//! [operators](Operator).
+
+mod bind;
+mod compile;
+mod explain;
+mod needs;
+mod node;
+mod operator;
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use pivotry_base::{Result, Scan};
+use pivotry_kernels::Thresholds;
+use pivotry_kernels::aggregate::{AggregateFunction, built_in_names};
+use pivotry_kernels::expr::ScalarFunction;
+
+use crate::expr::Binder;
+use crate::job::Step;
+use bind::{Scope, TotalKey};
+pub use operator::{Group, Operator, RowOperator};
+
+/// What a plan depends on beside its steps.
+#[derive(Clone, Default)]
+pub struct Environment {
+    /// The zone of times that carry none; by default UTC.
+    pub timezone: Option<String>,
+    /// The user's own scalar functions, which hide built-in ones of the same name.
+    pub scalar_functions: Vec<Arc<dyn ScalarFunction>>,
+    /// The user's own aggregate functions, likewise.
+    pub aggregate_functions: Vec<Arc<dyn AggregateFunction>>,
+    /// Where the kernels change strategy.
+    pub thresholds: Thresholds,
+}
+
+/// Steps that have been checked as far as they can be without a schema.
+pub struct Plan {
+    steps: Vec<Step>,
+    binder: Binder,
+    environment: Environment,
+}
+
+/// What the planner needs to know of a source.
+#[derive(Clone, Debug)]
+pub struct SourceFacts {
+    /// The logical schema.
+    pub schema: SchemaRef,
+    /// Whether scanning it again for other columns costs no more than reading them at once.
+    pub is_columnar: bool,
+}
+
+/// The steps from one known schema up to the next step whose columns come from the data.
+pub struct Stage {
+    /// What happens to the rows, in order.
+    pub operators: Vec<Operator>,
+    /// The result's schema, unless it comes from the data.
+    pub schema: Option<SchemaRef>,
+    next_step: usize,
+    total_key: Option<TotalKey>,
+}
+
+/// One reading of a source. Where there are several, their rows follow one another.
+#[derive(Clone)]
+pub struct Pass {
+    /// What to read.
+    pub scan: Scan,
+    /// What happens to each batch.
+    pub operators: Vec<RowOperator>,
+    /// How many of the operators only repeat what an earlier pass did, and so must not be counted again.
+    /// `None` for the first pass.
+    pub repeated: Option<usize>,
+    /// Another way to the same rows, if the job ends with this pass and some columns go through unchanged.
+    pub copying: Option<Arc<Copying>>,
+}
+
+impl Pass {
+    /// The logical schema of its rows.
+    pub fn schema(&self) -> SchemaRef {
+        self.operators.last().map_or_else(|| Arc::clone(&self.scan.schema), RowOperator::schema)
+    }
+}
+
+/// A pass of which a sink may copy some columns as they are stored.
+pub struct Copying {
+    /// The source's name and the result's index of each unchanged column.
+    pub columns: Vec<(String, usize)>,
+    /// The pass that gives the other columns.
+    pub others: Pass,
+}
+
+impl Plan {
+    /// Checks syntax, function names and keys.
+    pub fn new(steps: Vec<Step>, environment: Environment) -> Result<Self> {
+        let own = environment.aggregate_functions.iter().map(|function| function.name().to_owned());
+        let aggregates = own.chain(built_in_names().map(str::to_owned)).collect();
+        let binder = Binder::new(
+            environment.timezone.as_deref(),
+            environment.scalar_functions.clone(),
+            aggregates,
+        )?;
+        steps.iter().try_for_each(|step| bind::check(step, &binder))?;
+        Ok(Self { steps, binder, environment })
+    }
+
+    /// The passes over a source, and the stage that follows them.
+    pub fn first_stage(&self, source: &SourceFacts) -> Result<(Vec<Pass>, Stage)> {
+        let mut scope = Scope::new(self, Arc::clone(&source.schema), None);
+        let next_step = scope.bind_from(0)?;
+        let (passes, operators) =
+            compile::from_source(scope.nodes, source, &self.environment.thresholds)?;
+        Ok((
+            passes,
+            Stage { operators, schema: scope.schema, next_step, total_key: scope.total_key },
+        ))
+    }
+
+    /// The stage after `previous`, whose result turned out to have this schema.
+    pub fn next_stage(&self, previous: &Stage, input: &SchemaRef) -> Result<Option<Stage>> {
+        if previous.next_step == self.steps.len() {
+            return Ok(None);
+        }
+        let mut scope = Scope::new(self, Arc::clone(input), previous.total_key.clone());
+        let next_step = scope.bind_from(previous.next_step)?;
+        let operators = compile::from_stream(scope.nodes, input, &self.environment.thresholds)?;
+        Ok(Some(Stage { operators, schema: scope.schema, next_step, total_key: scope.total_key }))
+    }
+
+    /// How much of the input has been read when the first row of the result appears.
+    pub fn reading(&self) -> Reading {
+        let decisive = self.steps.iter().find_map(|step| match step {
+            Step::Limit(_) => Some(Reading::Partial),
+            Step::Aggregate(_) | Step::Pivot(_) | Step::Spread(_) | Step::Sort(_) => {
+                Some(Reading::Upfront)
+            }
+            _ => None,
+        });
+        decisive.unwrap_or(Reading::Streaming)
+    }
+
+    /// Where the kernels change strategy.
+    pub fn thresholds(&self) -> &Thresholds {
+        &self.environment.thresholds
+    }
+}
+
+/// When a plan reads its input, relative to its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// All of it, before the first row of the result.
+    Upfront,
+    /// All of it, while the result appears.
+    Streaming,
+    /// Perhaps not all of it.
+    Partial,
+}

@@ -1,0 +1,129 @@
+//! A step that has been bound: every name is resolved and every default spelt out.
+
+use arrow::datatypes::Schema;
+use pivotry_base::Result;
+use pivotry_kernels::expr::Expr;
+use pivotry_kernels::{Explode, Exploded, Named, Sort, Unpivot};
+
+use super::Group;
+use super::needs::Needs;
+use crate::job::Order;
+
+#[derive(Clone)]
+pub(super) enum Node {
+    /// The condition, and the columns that have to come out.
+    Filter(Expr, Needs),
+    Project(Vec<Named>),
+    Explode(Explode),
+    Unpivot(Unpivot, Order),
+    Sort(Sort),
+    Limit(usize),
+    Group(Group),
+}
+
+impl Node {
+    /// Drops the outputs that are not needed, and says what is then needed of the input.
+    pub(super) fn narrow(&mut self, after: &Needs) -> Needs {
+        let mut before = Needs::nothing();
+        let mut keep = |column: &Named| {
+            after.of(&column.name).map(|parts| before.add_parts(&column.expr, parts)).is_some()
+        };
+        match self {
+            Self::Filter(condition, output) => {
+                (*output, before) = (after.clone(), after.clone());
+                before.add(condition);
+            }
+            Self::Project(columns) => columns.retain(keep),
+            Self::Explode(explode) => {
+                explode.columns.retain(|column| match column {
+                    Exploded::Kept(column) => keep(column),
+                    other => after.of(other.name()).is_some(),
+                });
+                // Even a list whose items nobody reads decides how many rows there are.
+                explode.lists.iter().for_each(|list| before.add_parts(list, &Needs::nothing()));
+                for column in &explode.columns {
+                    if let (Exploded::Item(list, _), Some(parts)) =
+                        (column, after.of(column.name()))
+                    {
+                        before.add_parts(&explode.lists[*list], parts);
+                    }
+                }
+            }
+            Self::Unpivot(unpivot, _) => {
+                unpivot.keep.retain(keep);
+                unpivot.labels.retain(|label| after.of(&label.name).is_some());
+                unpivot.position.take_if(|label| after.of(&label.name).is_none());
+                let decide_rows = unpivot.drop_nulls;
+                unpivot
+                    .values
+                    .retain(|stack| decide_rows || after.of(stack.field().name()).is_some());
+                unpivot
+                    .values
+                    .iter()
+                    .flat_map(|stack| stack.sources.iter().flatten())
+                    .for_each(|source| before.add(source));
+            }
+            Self::Sort(sort) => {
+                before = after.clone();
+                sort.keys.iter().for_each(|(key, _)| before.add(key));
+            }
+            Self::Limit(_) => before = after.clone(),
+            Self::Group(group) => group.spec.exprs().for_each(|expr| before.add(expr)),
+        }
+        before
+    }
+
+    /// Points its expressions at the columns of an input that has been pruned.
+    pub(super) fn rebase(&mut self, input: &Schema) -> Result<()> {
+        let exprs: Vec<&mut Expr> = match self {
+            Self::Filter(condition, _) => vec![condition],
+            Self::Project(columns) => columns.iter_mut().map(|column| &mut column.expr).collect(),
+            Self::Explode(explode) => {
+                let kept = explode.columns.iter_mut().filter_map(|column| match column {
+                    Exploded::Kept(column) => Some(&mut column.expr),
+                    _ => None,
+                });
+                kept.chain(&mut explode.lists).collect()
+            }
+            Self::Unpivot(unpivot, _) => {
+                let sources =
+                    unpivot.values.iter_mut().flat_map(|stack| stack.sources.iter_mut().flatten());
+                unpivot.keep.iter_mut().map(|column| &mut column.expr).chain(sources).collect()
+            }
+            Self::Sort(sort) => sort.keys.iter_mut().map(|(key, _)| key).collect(),
+            Self::Limit(_) => Vec::new(),
+            Self::Group(group) => group.spec.exprs_mut().collect(),
+        };
+        for expr in exprs {
+            *expr = expr.rebase(input)?;
+        }
+        Ok(())
+    }
+
+    /// The outputs that are an input column unchanged, as their names and the input's. `None` unless
+    /// the node gives exactly one row for each input row.
+    pub(super) fn unchanged(&self) -> Option<Vec<(&str, String)>> {
+        let outputs: Vec<(&str, &Expr)> = match self {
+            Self::Project(columns) => {
+                columns.iter().map(|column| (column.name.as_str(), &column.expr)).collect()
+            }
+            Self::Unpivot(unpivot, _) if unpivot.slots == 1 && !unpivot.drop_nulls => {
+                let values = unpivot.values.iter().filter_map(|stack| {
+                    let source = stack.sources[0]
+                        .as_ref()
+                        .filter(|source| source.data_type() == stack.field().data_type());
+                    Some((stack.field().name().as_str(), source?))
+                });
+                unpivot
+                    .keep
+                    .iter()
+                    .map(|column| (column.name.as_str(), &column.expr))
+                    .chain(values)
+                    .collect()
+            }
+            _ => return None,
+        };
+        let column = |expr: &Expr| expr.path().filter(|path| path.len() == 1)?.pop();
+        Some(outputs.into_iter().filter_map(|(name, expr)| Some((name, column(expr)?))).collect())
+    }
+}

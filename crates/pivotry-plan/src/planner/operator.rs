@@ -1,0 +1,160 @@
+//! What an executor runs.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::FilterBuilder;
+use arrow::datatypes::{Schema, SchemaRef};
+use pivotry_base::coded::coded_batch;
+use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result};
+use pivotry_kernels::expr::Expr;
+use pivotry_kernels::{Exploder, GroupBy, Grouped, Named, Sort, Unpivoter, check_distinct};
+
+use super::Pass;
+use super::needs::Needs;
+use crate::job::Text;
+
+/// One step of a stage.
+pub enum Operator {
+    /// Works on each batch alone.
+    Rows(RowOperator),
+    /// Sets all the rows aside, then reads them once for each pass.
+    Rescan(Vec<Pass>),
+    /// Sorts all the rows.
+    Sort(Sort),
+    /// Keeps the first rows.
+    Limit(usize),
+    /// Groups all the rows.
+    Group(Group),
+}
+
+/// An operator that works on each batch alone, on any thread.
+#[derive(Clone)]
+pub struct RowOperator {
+    pub(super) kind: Arc<RowKind>,
+    schema: SchemaRef,
+}
+
+pub(super) enum RowKind {
+    /// The condition, and the columns that come out.
+    Filter(Expr, Vec<usize>),
+    Project(Vec<Named>),
+    Explode(Exploder),
+    Unpivot(Unpivoter),
+}
+
+impl RowOperator {
+    pub(super) fn filter(condition: Expr, output: &Needs, input: &Schema) -> Result<Self> {
+        let needed =
+            (0..input.fields().len()).filter(|&at| output.of(input.field(at).name()).is_some());
+        let columns: Vec<_> = needed.collect();
+        let schema = Arc::new(input.project(&columns)?);
+        Ok(Self { kind: Arc::new(RowKind::Filter(condition, columns)), schema })
+    }
+
+    pub(super) fn project(columns: Vec<Named>, input: &Schema) -> Result<Self> {
+        let fields: Vec<_> = columns.iter().map(Named::field).collect();
+        check_distinct(&fields, |column| format!("one from {}", columns[column].expr))?;
+        // What other tools say of the whole table, such as a pandas index, may no longer be true.
+        let ours = input.metadata().iter().filter(|(key, _)| key.starts_with("pivotry."));
+        let metadata: std::collections::HashMap<_, _> =
+            ours.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let schema = Arc::new(Schema::new(fields).with_metadata(metadata));
+        Ok(Self { kind: Arc::new(RowKind::Project(columns)), schema })
+    }
+
+    pub(super) fn explode(exploder: Exploder) -> Self {
+        Self { schema: exploder.schema(), kind: Arc::new(RowKind::Explode(exploder)) }
+    }
+
+    pub(super) fn unpivot(unpivoter: Unpivoter) -> Self {
+        Self { schema: unpivoter.schema(), kind: Arc::new(RowKind::Unpivot(unpivoter)) }
+    }
+
+    /// The logical schema of the output.
+    pub fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    /// The output for one batch.
+    pub fn apply(&self, batch: &RecordBatch, notes: &Notes) -> Batches {
+        let one = |batch| -> Batches { Box::new(std::iter::once(batch)) };
+        match &*self.kind {
+            RowKind::Filter(condition, columns) => {
+                one(self.filtered(condition, columns, batch, notes))
+            }
+            RowKind::Project(columns) => {
+                let columns =
+                    columns.iter().map(|column| column.expr.evaluate(batch)).collect::<Result<_>>();
+                one(columns
+                    .and_then(|columns| coded_batch(&self.schema, columns, batch.num_rows())))
+            }
+            RowKind::Explode(exploder) => exploder.apply(batch, notes),
+            RowKind::Unpivot(unpivoter) => {
+                Box::new(unpivoter.apply(batch, notes).map(|batch| batch.map_err(advise)))
+            }
+        }
+    }
+
+    fn filtered(
+        &self,
+        condition: &Expr,
+        columns: &[usize],
+        batch: &RecordBatch,
+        notes: &Notes,
+    ) -> Result<RecordBatch> {
+        let keeps = FilterBuilder::new(&condition.keeps(batch)?).optimize().build();
+        notes.leave_out(Cause::Filter, (batch.num_rows() - keeps.count()) as u64);
+        let columns = columns.iter().map(|&column| keeps.filter(batch.column(column)));
+        coded_batch(&self.schema, columns.collect::<Result<_, _>>()?, keeps.count())
+    }
+}
+
+/// An aggregate, a pivot or a spread.
+#[derive(Clone)]
+pub struct Group {
+    /// What the kernel does.
+    pub spec: GroupBy,
+    /// The pivot's `values` that are also the name of a column, with their indices.
+    pub(super) column_names: Vec<(usize, Text)>,
+}
+
+impl Group {
+    /// Checks what only the finished grouping can show.
+    pub fn check(&self, grouped: &Grouped) -> Result<()> {
+        match self.column_names.iter().find(|(value, _)| !grouped.has_rows_for(*value)) {
+            Some((_, name)) => Err(values_names_a_column(name)),
+            None => Ok(()),
+        }
+    }
+
+    /// Adds the way out to an error of the kernel's.
+    pub fn advise(&self, error: Error) -> Error {
+        let calls = self.spec.agg.iter().flat_map(|measure| &measure.calls);
+        let mut at_fault = calls.filter(|call| error.message().starts_with(&format!("{call} ")));
+        match at_fault.next().and_then(|call| call.arguments.first()) {
+            Some(value) if error.kind() == ErrorKind::SecondValue => {
+                let function = if value.value_type().is_numeric() { "sum" } else { "first" };
+                error.with_help(format!(
+                    "say how to combine the rows, for example --agg '{function}({value})'"
+                ))
+            }
+            _ => error,
+        }
+    }
+}
+
+/// Other tools take the cells' column as `values`.
+pub(super) fn values_names_a_column(name: &Text) -> Error {
+    Error::schema(format!("`values` lists the values of `on` to make columns of, but '{name}' is a column and no such value"))
+        .with_help(format!("to fill the cells from that column, write --agg '{name}' or --agg 'sum({name})'"))
+        .at(name.location())
+}
+
+/// Adds the way out to an error of an unpivot's.
+pub(super) fn advise(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::NoCommonType => error.with_help("convert them all with --cast TYPE, such as --cast text or --cast float, or leave one out"),
+        _ => error,
+    }
+}

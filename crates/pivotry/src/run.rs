@@ -1,0 +1,212 @@
+//! A job, its input and the means to run it.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::compute::concat_batches;
+use arrow::datatypes::SchemaRef;
+use pivotry_exec::{Opens, Runner};
+use pivotry_io::{Input, Output};
+use pivotry_plan::planner::{Environment, Plan};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::extend::{AggregateFunction, ScalarFunction};
+use crate::{Cancel, Error, ErrorKind, Job, Progress, Reader, Report, Result, Thresholds};
+
+/// More threads than this is a slip of the finger, which would take minutes to start.
+const MAX_THREADS: usize = 1024;
+
+/// The path that stands for standard input or output.
+const STANDARD: &str = "-";
+
+/// A job that is ready to run, and a builder for one. Nothing is checked or read until it runs.
+#[must_use = "a run does nothing until `write`, `reader` or `collect` is called"]
+pub struct Run {
+    pub(crate) job: Job,
+    rows: Given,
+    environment: Environment,
+    threads: Threads,
+    cancel: Cancel,
+    progress: Progress,
+    temp_dir: Option<PathBuf>,
+}
+
+/// Where the rows come from.
+enum Given {
+    /// The job's own inputs.
+    Files,
+    Reader(Box<dyn RecordBatchReader + Send>),
+    Batches(SchemaRef, Vec<RecordBatch>),
+}
+
+enum Threads {
+    AllCores,
+    Count(usize),
+    Pool(Arc<ThreadPool>),
+}
+
+impl Run {
+    /// A run of a job over the job's own inputs, of which `-` is standard input.
+    pub fn new(job: Job) -> Self {
+        Self {
+            job,
+            rows: Given::Files,
+            environment: Environment::default(),
+            threads: Threads::AllCores,
+            cancel: Cancel::default(),
+            progress: Progress::default(),
+            temp_dir: None,
+        }
+    }
+
+    /// A run over files, globs or folders, united by column name.
+    pub fn from_files(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self::new(Job { input: paths.into_iter().map(Into::into).collect(), ..Job::default() })
+    }
+
+    /// A run over a stream. It is pulled once, as it is needed, and only by the thread that runs this
+    /// or pulls its result.
+    pub fn from_reader(reader: impl RecordBatchReader + Send + 'static) -> Self {
+        Self { rows: Given::Reader(Box::new(reader)), ..Self::new(Job::default()) }
+    }
+
+    /// A run over batches that are in memory. They are not copied.
+    pub fn from_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self { rows: Given::Batches(schema, batches), ..Self::new(Job::default()) }
+    }
+
+    /// Runs on so many threads of its own; by default, one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Threads::Count(threads);
+        self
+    }
+
+    /// Runs on your pool. The calling thread may belong to it.
+    pub fn thread_pool(mut self, pool: Arc<ThreadPool>) -> Self {
+        self.threads = Threads::Pool(pool);
+        self
+    }
+
+    /// Lets another thread stop the run.
+    pub fn cancel(mut self, cancel: Cancel) -> Self {
+        self.cancel = cancel;
+        self
+    }
+
+    /// Lets another thread see how far the run has come.
+    pub fn progress(mut self, progress: Progress) -> Self {
+        self.progress = progress;
+        self
+    }
+
+    /// Sets the folder for temporary files; by default, the system's.
+    pub fn temp_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.temp_dir = Some(folder.into());
+        self
+    }
+
+    /// Lets `agg` call a function of your own.
+    pub fn aggregate_function(mut self, function: Arc<dyn AggregateFunction>) -> Self {
+        self.environment.aggregate_functions.push(function);
+        self
+    }
+
+    /// Lets expressions call a function of your own.
+    pub fn scalar_function(mut self, function: Arc<dyn ScalarFunction>) -> Self {
+        self.environment.scalar_functions.push(function);
+        self
+    }
+
+    /// Moves the sizes at which the kernels change strategy, so that tests reach every path.
+    #[doc(hidden)]
+    pub fn thresholds(mut self, thresholds: Thresholds) -> Self {
+        self.environment.thresholds = thresholds;
+        self
+    }
+
+    /// Writes the result to the job's [output](Self::output), or else to standard output.
+    pub fn write(self) -> Result<Report> {
+        let output = match &self.job.output {
+            Some(path) if path != Path::new(STANDARD) => Output::Path(path.clone()),
+            _ => Output::Stdout,
+        };
+        let (inputs, options) = (self.inputs(), self.job.write.clone());
+        let (runner, open) = self.prepare()?;
+        pivotry_io::check_output(&output, &inputs, &options)?;
+        runner.write(open, &output, &options)
+    }
+
+    /// Runs until the result's columns are known, which for a pivot means reading all the input, and
+    /// gives the rest as a stream.
+    pub fn reader(self) -> Result<Reader> {
+        let (runner, open) = self.prepare()?;
+        runner.rows(open).map(Reader)
+    }
+
+    /// Gives the whole result as one batch.
+    pub fn collect(self) -> Result<(RecordBatch, Report)> {
+        let Reader(mut rows) = self.reader()?;
+        let batches = rows.by_ref().collect::<Result<Vec<_>>>()?;
+        Ok((concat_batches(&rows.schema(), &batches)?, rows.report()))
+    }
+
+    /// Describes what would run, and the result's columns as far as they are known. It writes nothing.
+    pub fn explain(self) -> Result<String> {
+        let (runner, open) = self.prepare()?;
+        runner.explain(open)
+    }
+
+    /// The input's columns, with the types that hold for all of it.
+    pub fn input_schema(self) -> Result<SchemaRef> {
+        let (runner, open) = self.prepare()?;
+        runner.input_schema(open)
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        let input = |path: &PathBuf| {
+            if path == Path::new(STANDARD) { Input::Stdin } else { Input::Path(path.clone()) }
+        };
+        self.job.input.iter().map(input).collect()
+    }
+
+    /// Checks the job, and gives what runs it and what opens its input.
+    fn prepare(self) -> Result<(Runner, impl Opens)> {
+        let inputs = self.inputs();
+        let Self { job, rows, environment, threads, cancel, progress, temp_dir } = self;
+        let plan = Plan::new(job.steps, Environment { timezone: job.timezone, ..environment })?;
+        let temp_dir = temp_dir.unwrap_or_else(std::env::temp_dir);
+        let runner =
+            Runner { plan, pool: threads.into_pool()?, cancel: cancel.clone(), progress, temp_dir };
+        let piece_rows = runner.piece_rows();
+        let open = move || match rows {
+            Given::Files => pivotry_io::open(&inputs, &job.read, &cancel),
+            Given::Reader(reader) => pivotry_io::from_reader(reader),
+            Given::Batches(schema, batches) => {
+                pivotry_io::from_batches(schema, batches, piece_rows)
+            }
+        };
+        Ok((runner, open))
+    }
+}
+
+impl Threads {
+    fn into_pool(self) -> Result<Arc<ThreadPool>> {
+        let threads = match self {
+            Self::Pool(pool) => return Ok(pool),
+            Self::AllCores => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            Self::Count(threads @ 1..=MAX_THREADS) => threads,
+            Self::Count(_) => {
+                return Err(Error::job(format!("`threads` must be from 1 to {MAX_THREADS}")));
+            }
+        };
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .thread_name(|index| format!("pivotry-{index}"))
+            .build();
+        pool.map(Arc::new).map_err(|error| {
+            Error::new(ErrorKind::Io, format!("cannot start {threads} threads: {error}"))
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! The methods of [`Run`] that describe its job. Their names are those of the job file's keys.
+
+use std::path::PathBuf;
+
+use crate::{Aggregate, Explode, Format, Pivot, ReadOptions, Run, Spread, Step, Text, Unpivot};
+
+fn texts(items: impl IntoIterator<Item = impl Into<Text>>) -> Vec<Text> {
+    items.into_iter().map(Into::into).collect()
+}
+
+impl Run {
+    /// Adds any step.
+    pub fn step(mut self, step: impl Into<Step>) -> Self {
+        self.job.steps.push(step.into());
+        self
+    }
+
+    /// Turns values into columns.
+    pub fn pivot(self, pivot: Pivot) -> Self {
+        self.step(pivot)
+    }
+
+    /// Turns columns into rows.
+    pub fn unpivot(self, unpivot: Unpivot) -> Self {
+        self.step(unpivot)
+    }
+
+    /// Makes one row for each item of a list.
+    pub fn explode(self, explode: Explode) -> Self {
+        self.step(explode)
+    }
+
+    /// Makes one row for each group.
+    pub fn aggregate(self, aggregate: Aggregate) -> Self {
+        self.step(aggregate)
+    }
+
+    /// Puts a group's successive rows side by side.
+    pub fn spread(self, spread: Spread) -> Self {
+        self.step(spread)
+    }
+
+    /// Keeps the rows for which a SQL condition is true.
+    pub fn filter(self, condition: impl Into<Text>) -> Self {
+        self.step(Step::Filter(condition.into()))
+    }
+
+    /// Keeps only these columns or expressions; `*` is every column.
+    pub fn select(self, items: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        self.step(Step::Select(texts(items)))
+    }
+
+    /// Adds or replaces columns, nested ones too: `price * 2 as double`.
+    pub fn set(self, items: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        self.step(Step::Set(texts(items)))
+    }
+
+    /// Removes columns, nested ones too.
+    pub fn drop(self, columns: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        self.step(Step::Drop(texts(columns)))
+    }
+
+    /// Turns the fields of these structs into columns named `parent.field`; with none, of every struct.
+    pub fn flatten(self, columns: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        self.step(Step::Flatten(texts(columns)))
+    }
+
+    /// Sorts the rows, stably and with nulls last; `-name` is descending.
+    pub fn sort(self, keys: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        self.step(Step::Sort(texts(keys)))
+    }
+
+    /// Keeps the first rows.
+    pub fn limit(self, rows: usize) -> Self {
+        self.step(Step::Limit(rows))
+    }
+
+    /// Sets the zone of times that carry none; by default UTC.
+    pub fn timezone(mut self, zone: impl Into<String>) -> Self {
+        self.job.timezone = Some(zone.into());
+        self
+    }
+
+    /// Sets how files are read.
+    pub fn read(mut self, options: ReadOptions) -> Self {
+        self.job.read = options;
+        self
+    }
+
+    /// Sets the file that [`write`](Self::write) makes. It appears whole or not at all.
+    pub fn output(mut self, path: impl Into<PathBuf>) -> Self {
+        self.job.output = Some(path.into());
+        self
+    }
+
+    /// Sets the output's format; by default, what its extension says.
+    pub fn to(mut self, format: Format) -> Self {
+        self.job.write.to = Some(format);
+        self
+    }
+
+    /// Sets the Parquet codec, as `CODEC` or `CODEC:LEVEL`; by default `snappy`.
+    pub fn compression(mut self, codec: impl Into<String>) -> Self {
+        self.job.write.compression = Some(codec.into());
+        self
+    }
+
+    /// Sets the rows in each Parquet row group.
+    pub fn row_group_size(mut self, rows: usize) -> Self {
+        self.job.write.row_group_size = Some(rows);
+        self
+    }
+
+    /// Writes a folder of `key=value` subfolders, one level for each of these columns.
+    pub fn partition_by(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.job.write.partition_by = columns.into_iter().map(Into::into).collect();
+        self
+    }
+}
