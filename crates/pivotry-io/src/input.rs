@@ -31,6 +31,7 @@ pub fn open(inputs: &[Input], options: &ReadOptions, cancel: &Cancel) -> Result<
         OpenFile::new(found, place < FILES_KEPT_OPEN, options, cancel)
     });
     let files = in_order(files)?;
+    let text_options = options_for_text(&files, options)?;
     let typed_together = |a: &OpenFile, b: &OpenFile| a.format == b.format && is_text(a.format);
     let groups: Vec<_> = files.chunk_by(typed_together).collect();
     let text_groups = groups.iter().filter(|files| is_text(files[0].format)).count();
@@ -41,7 +42,7 @@ pub fn open(inputs: &[Input], options: &ReadOptions, cancel: &Cancel) -> Result<
         let source = match files[0].format {
             Format::Parquet => parquet::open(Arc::clone(&files[0].store))?,
             Format::Arrow => ipc::open(Arc::clone(&files[0].store))?,
-            format => text::open(stores.collect(), format, options, cancel)?,
+            format => text::open(stores.collect(), format, &text_options, cancel)?,
         };
         Ok(Part { source, files: files.len(), name: files[0].store.name().to_owned() })
     }))?;
@@ -78,6 +79,21 @@ fn find_all(inputs: &[Input]) -> Result<Vec<Option<Found>>> {
         find::refuse_tables(files.iter().flatten().map(|file| file.path.as_path()))?;
     }
     Ok(files)
+}
+
+/// The options without the types of folder keys, which are not the files' business.
+fn options_for_text(files: &[OpenFile], options: &ReadOptions) -> Result<ReadOptions> {
+    let mut options = options.clone();
+    let keys = || files.iter().flat_map(|file| &file.keys);
+    options.types.retain(|name, _| keys().all(|(key, _)| key != name));
+    match options.types.keys().next() {
+        Some(name) if !files.iter().any(|file| is_text(file.format)) => {
+            let file = files[0].store.name();
+            Err(Error::job(format!("--type is for text, but {file} stores the type of '{name}'"))
+                .with_help("cast the column in an expression"))
+        }
+        _ => Ok(options),
+    }
 }
 
 fn is_text(format: Format) -> bool {

@@ -27,6 +27,21 @@ pub(super) fn bits_at(packed: &[u8], bit: usize) -> u64 {
     word >> (bit % 8)
 }
 
+/// Appends the positions of a word's set bits, counted from `first`.
+#[inline(always)]
+pub(super) fn append_positions(mut word: u64, first: u32, out: &mut Vec<u32>) {
+    // Eight at a time, so that the loop's end is easier to predict. The excess is taken back.
+    let end = out.len() + word.count_ones() as usize;
+    while word != 0 {
+        out.extend_from_slice(&std::array::from_fn::<_, 8, _>(|_| {
+            let position = first + word.trailing_zeros();
+            word &= word.wrapping_sub(1);
+            position
+        }));
+    }
+    out.truncate(end);
+}
+
 /// Unpacks values of one width, of at most 32 bits.
 pub(super) struct Unpacker {
     width: usize,
@@ -199,27 +214,25 @@ mod avx2 {
         }
 
         #[target_feature(enable = "avx2")]
-        fn unpack_groups(&self, mut packed: &[u8], groups: &mut [[u32; 8]]) -> usize {
+        fn unpack_groups(&self, packed: &[u8], groups: &mut [[u32; 8]]) -> usize {
             // SAFETY: the array is as large as the vector, and the load needs no alignment.
             let load = |lanes: &[u32; 8]| unsafe { _mm256_loadu_si256(lanes.as_ptr().cast()) };
             let (bytes, shifts) = (load(&self.bytes), load(&self.shifts));
-            let width = self.width.min(Self::GREATEST_WIDTH);
+            let width = self.width;
             let mask = _mm256_set1_epi32((1 << width) - 1);
-            let mut done = 0;
-            for group in groups {
-                let Some(window) = packed.first_chunk::<32>() else { break };
-                let (low, high) = (&window[..16], &window[width / 2..][..16]);
-                // SAFETY: each half is 16 bytes long, and the load needs no alignment.
-                let halves =
-                    unsafe { _mm256_loadu2_m128i(high.as_ptr().cast(), low.as_ptr().cast()) };
-                let lanes = _mm256_srlv_epi32(_mm256_shuffle_epi8(halves, bytes), shifts);
-                let lanes = _mm256_and_si256(lanes, mask);
-                // SAFETY: the group is as large as the vector, and the store needs no alignment.
-                unsafe { _mm256_storeu_si256(group.as_mut_ptr().cast(), lanes) };
-                packed = &packed[width..];
-                done += 8;
+            let fit = groups.len() * width + 32 <= packed.len();
+            let count = if fit { groups.len() } else { packed.len().saturating_sub(32) / width };
+            for (place, group) in groups[..count].iter_mut().enumerate() {
+                // SAFETY: `count` leaves 32 bytes from each group's start, and the upper half ends
+                // within 28 of them. The group is as large as the vector. Nothing needs alignment.
+                unsafe {
+                    let low = packed.as_ptr().add(place * width);
+                    let halves = _mm256_loadu2_m128i(low.add(width / 2).cast(), low.cast());
+                    let lanes = _mm256_srlv_epi32(_mm256_shuffle_epi8(halves, bytes), shifts);
+                    _mm256_storeu_si256(group.as_mut_ptr().cast(), _mm256_and_si256(lanes, mask));
+                }
             }
-            done
+            8 * count
         }
     }
 }

@@ -1,11 +1,12 @@
-//! The compression of the pages that we write.
+//! The compression of pages.
 
 use std::io::{self, Write};
 
+use bytes::Bytes;
 use parquet::basic::{BrotliLevel, Compression, GzipLevel, ZstdLevel};
 use pivotry_base::{Error, Result};
 
-use super::bits::write_varint;
+use super::bits::{read_varint, write_varint};
 
 /// A codec and its level.
 #[derive(Clone, Copy)]
@@ -104,4 +105,27 @@ impl Compressor {
             wrapped
         })
     }
+}
+
+/// Decompresses snappy. Packed codes rarely compress, so many pages are one literal, which needs no copy.
+pub(super) fn expand_snappy(page: &Bytes) -> io::Result<Bytes> {
+    /// Three bytes stand for at most 64.
+    const GREATEST_RATIO: usize = 22;
+    let mut rest = &page[..];
+    let size = read_varint(&mut rest).unwrap_or(0) as usize;
+    if size / GREATEST_RATIO > page.len() {
+        return Err(io::Error::other("a page claims more bytes than it can expand to"));
+    }
+    // A literal's tag is followed by its length less one, in as many bytes as the tag says.
+    let is_one_literal = rest.split_first().is_some_and(|(&tag, rest)| {
+        let bytes = usize::from(tag >> 2).wrapping_sub(59);
+        tag & 3 == 0
+            && (1..=4).contains(&bytes)
+            && rest.len() == bytes + size
+            && rest[..bytes] == (size as u64).wrapping_sub(1).to_le_bytes()[..bytes]
+    });
+    if is_one_literal || page.is_empty() {
+        return Ok(page.slice(page.len() - size..));
+    }
+    Ok(snap::raw::Decoder::new().decompress_vec(page)?.into())
 }

@@ -11,7 +11,7 @@ use parquet::file::metadata::{
 };
 use pivotry_base::{Error, Format, Result};
 
-use super::{from_parquet, schema};
+use super::{from_parquet, repair, schema};
 use crate::conform::{item_field, places, with_distinct_names};
 use crate::damage::{damaged, decoding};
 use crate::format;
@@ -146,11 +146,26 @@ fn read_footer(store: &dyn Store) -> Result<ParquetMetaData> {
     let options = ParquetMetaDataOptions::new()
         .with_encoding_stats_as_mask(true)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    ParquetMetaDataReader::decode_metadata_with_options(
-        &bytes[..footer.metadata_length()],
-        Some(&options),
-    )
-    .map_err(|error| damaged(name, from_parquet(error)))
+    let decode =
+        |footer: &[u8]| ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options));
+    let footer = &bytes[..footer.metadata_length()];
+    decode(footer)
+        .or_else(|error| decode(&repair::without_foreign_fields(footer).ok_or(error)?))
+        .and_then(without_false_dictionaries)
+        .map_err(|error| damaged(name, from_parquet(error)))
+}
+
+/// Some writers give a chunk that has no dictionary one at offset 0.
+fn without_false_dictionaries(
+    metadata: ParquetMetaData,
+) -> parquet::errors::Result<ParquetMetaData> {
+    let mut builder = metadata.into_builder();
+    let mut groups = builder.take_row_groups();
+    let chunks = groups.iter_mut().flat_map(RowGroupMetaData::columns_mut);
+    for chunk in chunks.filter(|chunk| chunk.dictionary_page_offset() == Some(0)) {
+        *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
+    }
+    Ok(builder.set_row_groups(groups).build())
 }
 
 /// Checks the sizes that later steps rely on.

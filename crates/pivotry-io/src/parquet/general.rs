@@ -16,6 +16,7 @@ use parquet::errors::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
+use pivotry_base::BATCH_ROWS;
 use pivotry_base::coded::coded_batch;
 use pivotry_base::types::{is_binary, is_text};
 
@@ -54,9 +55,9 @@ pub(super) fn reader(
     let descriptor = group.metadata().schema_descr();
     let mask = ProjectionMask::leaves(descriptor, leaves.iter().copied());
     let levels = parquet_to_arrow_field_levels(descriptor, mask, Some(&fields))?;
-    // A reader that goes on to the end is not told where that is, so that excess rows come to light.
-    let count = if rows.end == group.rows() { rows.len() + 1 } else { rows.len() };
-    let selection = vec![RowSelector::skip(rows.start), RowSelector::select(count)];
+    // Asking for rows past the group's end brings any that its footer does not count to light.
+    let excess = if rows.end == group.rows() { BATCH_ROWS } else { 0 };
+    let selection = vec![RowSelector::skip(rows.start), RowSelector::select(rows.len() + excess)];
     let chunks = Chunks { group, types, first_row: rows.start };
     let batch_rows = batch_rows.min(rows.len());
     ParquetRecordBatchReader::try_new_with_row_groups(

@@ -13,6 +13,7 @@ mod encode;
 mod file;
 mod general;
 mod pages;
+mod repair;
 mod runs;
 mod schema;
 mod sink;

@@ -9,7 +9,7 @@ use bytes::{Buf, Bytes};
 use parquet::basic::{Compression, ConvertedType, Encoding, Type as Physical};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder, RowGroupMetaData};
 use parquet::file::page_index::index_reader::decode_offset_index;
 use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::reader::{ChunkReader, Length};
@@ -17,6 +17,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::bits::read_varint;
+use super::codec::expand_snappy;
 use super::file::ParquetFile;
 use super::runs::read_levels;
 use super::to_parquet;
@@ -66,9 +67,17 @@ impl RowGroup {
         let locations = self.locations.get(leaf).filter(|_| first_row > 0);
         let locations =
             locations.and_then(|known| known.get_or_init(|| self.locate(chunk)).clone());
-        let bytes = ChunkBytes::new(&self.file.store, chunk);
+        let bytes = Arc::new(ChunkBytes::new(&self.file.store, chunk));
+        let is_snappy = chunk.compression() == Compression::SNAPPY;
+        let unexpanded = is_snappy.then(|| as_stored(chunk).build()).transpose()?;
         Ok(Pages {
-            reader: SerializedPageReader::new(Arc::new(bytes), chunk, self.rows(), locations)?,
+            reader: SerializedPageReader::new(
+                bytes,
+                unexpanded.as_ref().unwrap_or(chunk),
+                self.rows(),
+                locations,
+            )?,
+            is_snappy,
             leaf: chunk.column_descr_ptr(),
             chunk_values: chunk.num_values(),
             in_nanoseconds: matches!(data_type, DataType::Timestamp(TimeUnit::Nanosecond, _)),
@@ -80,11 +89,9 @@ impl RowGroup {
         let chunk = self.metadata().column(leaf);
         let (start, length) = chunk.byte_range();
         let bytes = self.file.store.read(start..start + length).map_err(to_parquet)?;
-        let as_stored = chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED);
-        let as_stored =
-            as_stored.set_dictionary_page_offset(None).set_data_page_offset(0).build()?;
-        let pages =
-            SerializedPageReader::new(Arc::new(bytes.clone()), &as_stored, self.rows(), None)?;
+        let alone =
+            as_stored(chunk).set_dictionary_page_offset(None).set_data_page_offset(0).build()?;
+        let pages = SerializedPageReader::new(Arc::new(bytes.clone()), &alone, self.rows(), None)?;
         Ok((bytes, pages.collect::<Result<_>>()?))
     }
 
@@ -120,6 +127,11 @@ impl RowGroup {
         });
         (rows == self.rows()).then(|| locations.collect())
     }
+}
+
+/// Metadata with which the page reader hands out a chunk's pages without decompressing them.
+fn as_stored(chunk: &ColumnChunkMetaData) -> ColumnChunkMetaDataBuilder {
+    chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED)
 }
 
 /// The sections of a decompressed page.
@@ -164,6 +176,8 @@ impl PageParts {
 /// silence, is an error.
 pub(super) struct Pages {
     reader: SerializedPageReader<ChunkBytes>,
+    /// The reader leaves the pages compressed, for [`expand_snappy`].
+    is_snappy: bool,
     leaf: ColumnDescPtr,
     chunk_values: i64,
     in_nanoseconds: bool,
@@ -210,9 +224,22 @@ fn is_beyond_nanoseconds(time: &[u8; 12]) -> bool {
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        let page = self.reader.get_next_page()?;
-        page.iter().try_for_each(|page| self.check(page))?;
-        Ok(page)
+        let Some(mut page) = self.reader.get_next_page()? else { return Ok(None) };
+        match &mut page {
+            _ if !self.is_snappy => {}
+            Page::DataPageV2 { is_compressed: false, .. } => {}
+            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
+                let (levels, values) = buf.split_at(
+                    buf.len().min((*def_levels_byte_len + *rep_levels_byte_len) as usize),
+                );
+                *buf = [levels, &expand_snappy(&buf.slice_ref(values))?].concat().into();
+            }
+            Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => {
+                *buf = expand_snappy(buf)?
+            }
+        }
+        self.check(&page)?;
+        Ok(Some(page))
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {

@@ -3,7 +3,9 @@
 use arrow::buffer::{BooleanBuffer, Buffer};
 use bytes::Bytes;
 
-use super::bits::{Unpacker, bits_at, pack, read_varint, vectorised, width_of, write_varint};
+use super::bits::{
+    Unpacker, append_positions, bits_at, pack, read_varint, vectorised, width_of, write_varint,
+};
 
 /// Reads runs. Its methods give `None` where the bytes end early or make no sense.
 pub(super) struct RunReader {
@@ -141,34 +143,68 @@ pub(super) fn repeated_bits(width: usize) -> usize {
 /// Appends values as repeated runs or as one packed run, whichever is smaller. Not mixing the two
 /// keeps the loops free of branches; long repeats within a packed run are left to the codec.
 pub(super) fn write_values(values: &[u32], width: usize, out: &mut Vec<u8>) {
-    let Some(later) = values.get(1..) else { return };
-    let changes = vectorised(
+    /// Changes are counted in one stretch of 64 values out of so many.
+    const SAMPLED: usize = 8;
+    let Some(last) = values.len().checked_sub(1) else { return };
+    let ends = vectorised(
         #[inline(always)]
-        || values.iter().zip(later).map(|(a, b)| u32::from(a != b)).sum::<u32>() as usize,
+        || {
+            let mut saving = 0;
+            for first in (0..last).step_by(64 * SAMPLED) {
+                let runs = changes_from(&values[first..]).count_ones() as usize;
+                saving += (last - first).min(64) as isize * width as isize
+                    - (runs * repeated_bits(width)) as isize;
+            }
+            if saving <= 0 {
+                return None;
+            }
+            let mut ends = Vec::with_capacity(values.len() / 2);
+            for first in (0..last).step_by(64) {
+                append_positions(changes_from(&values[first..]), first as u32, &mut ends);
+            }
+            ends.push(last as u32);
+            Some(ends)
+        },
     );
-    if (changes + 1) * repeated_bits(width) > values.len() * width {
-        write_varint((values.len().div_ceil(8) as u64) << 1 | 1, out);
-        return pack(values, width, out);
-    }
-    let mut start = 0;
-    for first in (0..later.len()).step_by(64) {
-        let mut ends = changes_from(&values[first..]);
-        while ends != 0 {
-            let end = first + ends.trailing_zeros() as usize + 1;
-            write_repeated(values[start], end - start, width, out);
-            (start, ends) = (end, ends & (ends - 1));
+    match ends.filter(|ends| ends.len() * repeated_bits(width) < values.len() * width) {
+        Some(ends) => write_runs(values, &ends, width, out),
+        None => {
+            write_varint((values.len().div_ceil(8) as u64) << 1 | 1, out);
+            pack(values, width, out);
         }
     }
-    write_repeated(values[start], values.len() - start, width, out);
+}
+
+/// Appends repeated runs, given the place of each one's last value.
+fn write_runs(values: &[u32], ends: &[u32], width: usize, out: &mut Vec<u8>) {
+    let (mut start, mut length, size) = (0, out.len(), width.div_ceil(8));
+    // Each run is stored as a whole word, whose excess the next one overwrites.
+    out.resize(length + ends.len() * (1 + size) + values.len() / 64 + 8, 0);
+    let bytes = &mut out[..];
+    for &end in ends {
+        let mut header = u64::from(end + 1 - start) << 1;
+        while header >= 0x80 {
+            bytes[length] = header as u8 | 0x80;
+            (header, length) = (header >> 7, length + 1);
+        }
+        let run = u64::from(values[end as usize]) << 8 | header;
+        bytes[length..][..8].copy_from_slice(&run.to_le_bytes());
+        (start, length) = (end + 1, length + 1 + size);
+    }
+    out.truncate(length);
 }
 
 /// A bit for each of the first 64 values that the next one differs from.
-#[inline]
+#[inline(always)]
 fn changes_from(values: &[u32]) -> u64 {
-    let mut differs = [0u8; 64];
-    for (differs, (a, b)) in differs.iter_mut().zip(values.iter().zip(&values[1..])) {
-        *differs = u8::from(a != b);
-    }
+    let Some(window) = values.first_chunk::<65>() else {
+        return values
+            .windows(2)
+            .rev()
+            .fold(0, |bits, pair| bits << 1 | u64::from(pair[0] != pair[1]));
+    };
+    let differs: [u8; 64] =
+        std::array::from_fn(|place| u8::from(window[place] != window[place + 1]));
     // The product gathers the lowest bit of each byte in its highest byte.
     let bytes = differs
         .as_chunks()

@@ -18,11 +18,9 @@ const PLACEHOLDER: &str = "__pivotry_empty__";
 
 const EXTENSION_NAME: &str = "ARROW:extension:name";
 const EXTENSION_METADATA: &str = "ARROW:extension:metadata";
-const GEOMETRY: &str = "geoarrow.wkb";
 
-/// The reference system of a geometry that Parquet assumes, and its way of saying there is none.
-const DEFAULT_CRS: &str = "OGC:CRS84";
-const NO_CRS: &str = "srid:0";
+/// The key under which a field carries its Parquet geometry type from a source to a sink.
+const GEOMETRY_TYPE: &str = "PARQUET:geometry";
 
 /// The fields that a file's columns are decoded as.
 pub(super) fn decoded(file: &FileMetaData) -> Result<Schema> {
@@ -51,23 +49,25 @@ fn refined(field: &FieldRef, leaf: &ColumnDescriptor, by_spark: bool) -> Option<
     if leaf.converted_type() == ConvertedType::ENUM && *field.data_type() == DataType::Binary {
         return Some(retyped(field, DataType::Utf8));
     }
-    let (crs, edges) =
-        match leaf.logical_type_ref().filter(|_| field.extension_type_name().is_none())? {
-            LogicalType::Geometry(geometry) => (&geometry.crs, None),
-            LogicalType::Geography(geography) => (&geography.crs, geography.algorithm()),
-            _ => return None,
-        };
-    let mut about = json!({});
-    match crs.as_deref().unwrap_or(DEFAULT_CRS) {
-        NO_CRS => {}
-        crs => about["crs"] = serde_json::from_str(crs).unwrap_or_else(|_| crs.into()),
-    }
-    if let Some(edges) = edges {
-        about["edges"] = edges.to_string().to_lowercase().into();
-    }
+    let (crs, edges) = match leaf.logical_type_ref()? {
+        LogicalType::Geometry(geometry) => (&geometry.crs, None),
+        LogicalType::Geography(geography) => (&geography.crs, geography.algorithm()),
+        _ => return None,
+    };
+    let edges = edges.map(|edges| edges.to_string().to_lowercase());
     let mut field = field.as_ref().clone();
-    field.metadata_mut().insert(EXTENSION_NAME.to_owned(), GEOMETRY.to_owned());
-    field.metadata_mut().insert(EXTENSION_METADATA.to_owned(), about.to_string());
+    let metadata = field.metadata_mut();
+    metadata.insert(GEOMETRY_TYPE.to_owned(), json!([crs, edges]).to_string());
+    if !metadata.contains_key(EXTENSION_NAME) {
+        let crs = crs.as_deref().unwrap_or("OGC:CRS84");
+        let mut about =
+            json!({ "crs": serde_json::from_str::<Value>(crs).unwrap_or_else(|_| crs.into()) });
+        if let Some(edges) = edges {
+            about["edges"] = edges.into();
+        }
+        metadata.insert(EXTENSION_NAME.to_owned(), "geoarrow.wkb".to_owned());
+        metadata.insert(EXTENSION_METADATA.to_owned(), about.to_string());
+    }
     Some(Arc::new(field))
 }
 
@@ -148,14 +148,9 @@ pub(super) fn descriptor(schema: &Schema) -> Result<SchemaDescriptor> {
 }
 
 fn geometry(leaf: &Field) -> Option<LogicalType> {
-    leaf.extension_type_name().filter(|&name| name == GEOMETRY)?;
-    let about: Value = serde_json::from_str(leaf.extension_type_metadata().unwrap_or("{}")).ok()?;
-    let crs = match &about["crs"] {
-        Value::Null => Some(NO_CRS.to_owned()),
-        Value::String(crs) => (crs != DEFAULT_CRS).then(|| crs.clone()),
-        projection => Some(projection.to_string()),
-    };
-    Some(match about["edges"].as_str().and_then(|edges| edges.parse().ok()) {
+    let (crs, edges): (_, Option<String>) =
+        serde_json::from_str(leaf.metadata().get(GEOMETRY_TYPE)?).ok()?;
+    Some(match edges.and_then(|edges| edges.parse().ok()) {
         Some(edges) => LogicalType::geography(crs, Some(edges)),
         None => LogicalType::geometry(crs),
     })

@@ -11,9 +11,9 @@ use parquet::column::page::PageReader;
 use parquet::schema::types::ColumnDescPtr;
 use pivotry_base::BATCH_ROWS;
 
-use super::plain::{Plain, spread};
-use super::{Depth, Levels, Opening};
-use crate::parquet::bits::vectorised;
+use super::plain::{Plain, greatest, spread};
+use super::{Amount, Depth, Levels, Opening};
+use crate::parquet::bits::{append_positions, vectorised};
 use crate::parquet::general::is_all_coded;
 use crate::parquet::pages::{PageParts, Pages};
 use crate::parquet::runs::{RunReader, read_levels};
@@ -39,7 +39,8 @@ struct OpenPage {
     levels: usize,
     /// The levels that have been read.
     done: usize,
-    /// In a list, the levels that start a row.
+    repetitions: Bytes,
+    /// In a list, the levels that start a row, once they are needed.
     row_starts: Option<BooleanBuffer>,
     reached: Vec<Option<BooleanBuffer>>,
     values: PageValues,
@@ -54,6 +55,39 @@ enum PageValues {
 struct Values {
     plain: Plain,
     codes: Vec<u32>,
+}
+
+impl OpenPage {
+    /// Adds the starts of rows, counted from `first`, until there are so many, and returns the levels
+    /// that they take from this page.
+    fn find_rows(&mut self, rows: usize, first: usize, starts: &mut Vec<u32>) -> Option<usize> {
+        if self.row_starts.is_none() {
+            self.row_starts =
+                Some(match &read_levels(self.repetitions.clone(), 1, self.levels)?[0] {
+                    Some(continues) => !continues,
+                    None => BooleanBuffer::new_unset(self.levels),
+                });
+        }
+        let left = self.row_starts.as_ref()?.slice(self.done, self.levels - self.done);
+        let mut found = std::mem::take(starts);
+        found.reserve(rows + 64 - found.len());
+        *starts = vectorised(
+            #[inline(always)]
+            || {
+                for (word, at) in left.bit_chunks().iter_padded().zip((first..).step_by(64)) {
+                    append_positions(word, at as u32, &mut found);
+                    if found.len() > rows {
+                        break;
+                    }
+                }
+                found
+            },
+        );
+        let taken =
+            starts.get(rows).map_or(Some(left.len()), |&next| (next as usize).checked_sub(first));
+        starts.truncate(rows);
+        taken
+    }
 }
 
 impl LeafReader {
@@ -115,11 +149,11 @@ impl LeafReader {
             }
         }
         let mut steps = (0..rows).step_by(BATCH_ROWS).map(|done| BATCH_ROWS.min(rows - done));
-        steps.try_for_each(|step| self.gather(step).map(drop))
+        steps.try_for_each(|step| self.gather(Amount::Rows(step)).map(drop))
     }
 
-    pub(super) fn read(&mut self, rows: usize) -> Option<(ArrayRef, Levels)> {
-        let (mut values, levels) = self.gather(rows)?;
+    pub(super) fn read(&mut self, amount: Amount) -> Option<(ArrayRef, Levels)> {
+        let (mut values, levels) = self.gather(amount)?;
         let nulls = levels.nulls(self.depth);
         let array = match &self.entries {
             Some(entries) if values.plain.len() == 0 => coded(values.codes, nulls, entries)?,
@@ -136,26 +170,22 @@ impl LeafReader {
     }
 
     /// The levels of the next rows, and those of their values that are not null.
-    fn gather(&mut self, rows: usize) -> Option<(Values, Levels)> {
-        let is_listed = self.depth.slot > 0;
+    fn gather(&mut self, amount: Amount) -> Option<(Values, Levels)> {
+        let (wanted, finds_rows) = match amount {
+            Amount::Rows(rows) => (rows, self.depth.slot > 0),
+            Amount::Levels(levels) => (levels, false),
+        };
         let mut values = Values { plain: self.empty.clone(), codes: Vec::new() };
         let mut reached: Vec<Option<BooleanBufferBuilder>> =
             (0..self.depth.value).map(|_| None).collect();
-        let (mut count, mut row_starts) =
-            (0, Vec::with_capacity(if is_listed { rows + 1 } else { 0 }));
+        let (mut count, mut row_starts) = (0, Vec::new());
         // A list's last row ends only where another starts, which may be on a later page.
-        while (is_listed || count < rows) && self.fill_page()? {
+        while (finds_rows || count < wanted) && self.fill_page()? {
             let page = self.page.as_mut()?;
             let left = page.levels - page.done;
-            let taken = match &page.row_starts {
-                None => left.min(rows - count),
-                Some(starts) => {
-                    let starts = starts.slice(page.done, left);
-                    let mut starts = starts.set_indices();
-                    let within = starts.by_ref().take(rows - row_starts.len());
-                    row_starts.extend(within.map(|start| (count + start) as i32));
-                    starts.next().unwrap_or(left)
-                }
+            let taken = match finds_rows {
+                true => page.find_rows(wanted, count, &mut row_starts)?,
+                false => left.min(wanted - count),
             };
             let mut present = taken;
             for (so_far, of_page) in reached.iter_mut().zip(&page.reached) {
@@ -165,7 +195,7 @@ impl LeafReader {
             }
             match &mut page.values {
                 PageValues::Codes(codes) => {
-                    values.codes.reserve(if is_listed { 0 } else { rows - count });
+                    values.codes.reserve(wanted.saturating_sub(count));
                     codes.read(present, &mut values.codes)?;
                 }
                 PageValues::Plain(bytes) => {
@@ -180,10 +210,10 @@ impl LeafReader {
                 break;
             }
         }
-        let found = if is_listed { row_starts.len() } else { count };
+        let found = if finds_rows { row_starts.len() } else { count };
         let reached =
             reached.into_iter().map(|mask| mask.map(BooleanBufferBuilder::build)).collect();
-        (found == rows && count <= i32::MAX as usize)
+        (found == wanted && count <= i32::MAX as usize)
             .then_some((values, Levels { count, reached, row_starts }))
     }
 
@@ -214,18 +244,18 @@ impl LeafReader {
             }
             _ => return None,
         };
-        let row_starts = match self.depth.slot {
-            0 => None,
-            _ => Some(match &read_levels(repetitions, 1, count)?[0] {
-                Some(continues) => !continues,
-                None => BooleanBuffer::new_unset(count),
-            }),
-        };
         let reached = match self.depth.value {
             0 => Vec::new(),
             greatest => read_levels(definitions, greatest, count)?,
         };
-        self.page = Some(OpenPage { levels: count, done: 0, row_starts, reached, values });
+        self.page = Some(OpenPage {
+            levels: count,
+            done: 0,
+            repetitions,
+            row_starts: None,
+            reached,
+            values,
+        });
         Some(true)
     }
 
@@ -265,15 +295,11 @@ fn coded(mut codes: Vec<u32>, nulls: Option<NullBuffer>, entries: &ArrayRef) -> 
         codes.push(0);
         codes = spread(&codes, nulls)?;
     }
-    let greatest = vectorised(
-        #[inline(always)]
-        || codes.iter().fold(0, |greatest, &code| code.max(greatest)),
-    );
-    if greatest as usize >= entries.len().min(i32::MAX as usize) {
+    if greatest(&codes) as usize >= entries.len().min(i32::MAX as usize) {
         return None;
     }
     let keys = Int32Array::new(ScalarBuffer::from(Buffer::from_vec(codes)), nulls);
-    // SAFETY: every key is at most `greatest`, which is an entry. Arrow's own check of that is not
+    // SAFETY: even the greatest key is that of an entry. Arrow's own check of that is not
     // vectorised, and takes longer than unpacking the keys.
     Some(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, Arc::clone(entries)) }))
 }

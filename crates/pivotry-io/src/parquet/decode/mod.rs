@@ -10,7 +10,7 @@ mod plain;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, LargeListArray, ListArray, StructArray};
-use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::filter;
 use arrow::datatypes::{DataType, FieldRef, Fields};
 use pivotry_base::coded::field_for;
@@ -47,7 +47,15 @@ struct Levels {
     /// For each definition level from 1, where it is reached; `None` is everywhere.
     reached: Vec<Option<BooleanBuffer>>,
     /// In a list, where each row starts.
-    row_starts: Vec<i32>,
+    row_starts: Vec<u32>,
+}
+
+/// How much to read.
+#[derive(Clone, Copy)]
+enum Amount {
+    Rows(usize),
+    /// For the later leaves of a list, which have as many as the first and need not find the rows.
+    Levels(usize),
 }
 
 impl Levels {
@@ -66,7 +74,7 @@ impl Levels {
     }
 
     /// The offsets of a list, and its levels as if each of its rows had only the first.
-    fn by_row(mut self, item_level: usize) -> (Vec<i32>, Self) {
+    fn by_row(mut self, item_level: usize) -> (Vec<u32>, Self) {
         let mut offsets = std::mem::take(&mut self.row_starts);
         let count = offsets.len();
         let at_starts = |mask: &BooleanBuffer| {
@@ -79,10 +87,10 @@ impl Levels {
         if let Some(has_items) = rows.reached(item_level) {
             for (offset, has_items) in offsets.iter_mut().zip(has_items) {
                 *offset -= empty;
-                empty += i32::from(!has_items);
+                empty += u32::from(!has_items);
             }
         }
-        offsets.push(self.count as i32 - empty);
+        offsets.push(self.count as u32 - empty);
         (offsets, rows)
     }
 }
@@ -145,27 +153,32 @@ impl ColumnReader {
 
     /// The next rows. If `must_end` is set, they have to be the last.
     pub(super) fn read(&mut self, rows: usize, must_end: bool) -> Option<ArrayRef> {
-        self.read_with_levels(rows, must_end).map(|(array, _)| array)
+        self.read_with_levels(Amount::Rows(rows), must_end).map(|(array, _)| array)
     }
 
-    fn read_with_levels(&mut self, rows: usize, must_end: bool) -> Option<(ArrayRef, Levels)> {
+    fn read_with_levels(&mut self, amount: Amount, must_end: bool) -> Option<(ArrayRef, Levels)> {
         match &mut self.shape {
-            Shape::Leaf(leaf) => leaf.read(rows).filter(|_| !must_end || leaf.is_at_end()),
+            Shape::Leaf(leaf) => leaf.read(amount).filter(|_| !must_end || leaf.is_at_end()),
             Shape::Struct(fields, children) => {
-                let children =
-                    children.iter_mut().map(|child| child.read_with_levels(rows, must_end));
-                let (arrays, mut levels): (Vec<_>, Vec<_>) = children.collect::<Option<_>>()?;
+                let (first, others) = children.split_first_mut()?;
+                let (array, levels) = first.read_with_levels(amount, must_end)?;
+                let amount =
+                    if self.depth.slot > 0 { Amount::Levels(levels.count) } else { amount };
+                let others = others
+                    .iter_mut()
+                    .map(|child| Some(child.read_with_levels(amount, must_end)?.0));
+                let arrays = [Some(array)].into_iter().chain(others).collect::<Option<Vec<_>>>()?;
                 let fields =
                     fields.iter().zip(&arrays).map(|(field, array)| field_for(field, array));
-                let levels = levels.pop()?;
+
                 let array =
                     StructArray::try_new(fields.collect(), arrays, levels.nulls(self.depth));
                 Some((Arc::new(array.ok()?), levels))
             }
             Shape::List { item, items, is_large } => {
-                let (items, levels) = items.read_with_levels(rows, must_end)?;
+                let (items, levels) = items.read_with_levels(amount, must_end)?;
                 let (offsets, levels) = levels.by_row(self.depth.value + 1);
-                if offsets[0] != 0 || offsets[rows] as usize != items.len() {
+                if offsets[0] != 0 || offsets[levels.count] as usize != items.len() {
                     return None;
                 }
                 let (item, nulls) = (field_for(item, &items), levels.nulls(self.depth));
@@ -173,7 +186,7 @@ impl ColumnReader {
                     let offsets = OffsetBuffer::new(offsets.into_iter().map(i64::from).collect());
                     Arc::new(LargeListArray::try_new(item, offsets, items, nulls).ok()?)
                 } else {
-                    let offsets = OffsetBuffer::new(offsets.into());
+                    let offsets = OffsetBuffer::new(Buffer::from_vec(offsets).into());
                     Arc::new(ListArray::try_new(item, offsets, items, nulls).ok()?)
                 };
                 Some((array, levels))

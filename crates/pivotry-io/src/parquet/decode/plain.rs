@@ -10,6 +10,8 @@ use parquet::basic::Type as Physical;
 use pivotry_base::coded::plain;
 use pivotry_base::types::{is_binary, is_text};
 
+use crate::parquet::bits::vectorised;
+
 /// Values without nulls. Floats are held as their bits.
 #[derive(Clone)]
 pub(super) enum Plain {
@@ -148,17 +150,22 @@ impl ByteStrings {
     }
 }
 
-fn look_up<T: Copy + Default>(entries: &[T], codes: &[u32], out: &mut Vec<T>) -> Option<()> {
-    let mut is_sound = true;
-    out.extend(codes.iter().map(|&code| match entries.get(code as usize) {
-        Some(&entry) => entry,
-        None => {
-            std::hint::cold_path();
-            is_sound = false;
-            T::default()
-        }
-    }));
-    is_sound.then_some(())
+fn look_up<T: Copy>(entries: &[T], codes: &[u32], out: &mut Vec<T>) -> Option<()> {
+    if codes.is_empty() {
+        return Some(());
+    }
+    // Checking all the codes first leaves the look-ups without a branch.
+    let last = entries.len().checked_sub(1).filter(|&last| greatest(codes) as usize <= last)?;
+    out.reserve(codes.len() + 1);
+    out.extend(codes.iter().map(|&code| entries[last.min(code as usize)]));
+    Some(())
+}
+
+pub(super) fn greatest(codes: &[u32]) -> u32 {
+    vectorised(
+        #[inline(always)]
+        || codes.iter().fold(0, |greatest, &code| code.max(greatest)),
+    )
 }
 
 fn numbers<T>(

@@ -49,6 +49,14 @@ impl<W: Word> WordBounds<W> {
         );
     }
 
+    /// Adds integers that ascend, unless they wrap around and so end below their start.
+    pub(super) fn add_ascending(&mut self, words: &[W]) {
+        match *words {
+            [first, .., last] if self.key()(first) <= self.key()(last) => self.add(&[first, last]),
+            _ => self.add(words),
+        }
+    }
+
     pub(super) fn statistics(&self, nulls: u64) -> Statistics {
         let bounds =
             (self.least <= self.greatest).then(|| [self.least, self.greatest].map(self.key()));

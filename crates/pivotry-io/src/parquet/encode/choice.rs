@@ -50,8 +50,11 @@ pub(super) fn plain_bits<S: Stored>(segments: &[Segment<S>]) -> f64 {
     8.0 * COMPRESSED_SHARE * mean(bytes).unwrap_or(0.0)
 }
 
-/// Whether a dictionary would take fewer bits for a value than these.
-pub(super) fn prefers_dictionary<S: Stored>(segments: &[Segment<S>], other_bits: f64) -> bool {
+/// About how many entries a dictionary would have, if it would take fewer bits for a value than these.
+pub(super) fn dictionary_entries<S: Stored>(
+    segments: &[Segment<S>],
+    other_bits: f64,
+) -> Option<usize> {
     let count: usize = segments.iter().map(Segment::len).sum();
     let stretches = stretches(segments);
     let pairs = stretches.iter().flat_map(|stretch| stretch.windows(2));
@@ -64,7 +67,11 @@ pub(super) fn prefers_dictionary<S: Stored>(segments: &[Segment<S>], other_bits:
     };
     let own_entries = segments.iter().filter(|segment| !segment.shares_entries);
     let most_distinct = own_entries.map(|segment| segment.entries.count()).sum();
-    count > 0 && wins_with(2) && (wins_with(most_distinct) || wins_with(distinct(segments, count)))
+    match most_distinct {
+        _ if count == 0 || !wins_with(2) => None,
+        few if few <= count / 8 && wins_with(few) => Some(few),
+        _ => Some(distinct(segments, count)).filter(|&estimate| wins_with(estimate)),
+    }
 }
 
 /// Estimates the distinct values from how many of a random sample occur once and twice (Chao's method).

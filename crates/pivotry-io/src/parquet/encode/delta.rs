@@ -8,16 +8,18 @@ pub(super) const MINIBLOCK: usize = 128;
 const MINIBLOCKS: usize = 4;
 const BLOCK: usize = MINIBLOCKS * MINIBLOCK;
 
-/// Appends the values of one page.
-pub(super) fn write<W: Word>(words: &[W], out: &mut Vec<u8>) {
+/// Appends the values of one page, and tells whether they are known to ascend in small steps: so small
+/// that they can wrap around only by ending below their start.
+pub(super) fn write<W: Word>(words: &[W], out: &mut Vec<u8>) -> bool {
     for number in [BLOCK, MINIBLOCKS, words.len()] {
         write_varint(number as u64, out);
     }
     write_signed(words.first().map_or(0, |&first| first.into()), out);
     let later = words.get(1..).unwrap_or_default();
-    vectorised(
+    let step_bits = vectorised(
         #[inline(always)]
         || {
+            let mut step_bits = 0;
             let (mut differences, mut narrow) = ([W::default(); BLOCK], [0; MINIBLOCK]);
             for (earlier, later) in words.chunks(BLOCK).zip(later.chunks(BLOCK)) {
                 let mut least = W::MAX;
@@ -39,6 +41,7 @@ pub(super) fn write<W: Word>(words: &[W], out: &mut Vec<u8>) {
                         all_bits = all_bits | difference.minus(least);
                         *narrow = difference.minus(least).unsigned() as u32;
                     }
+                    step_bits |= least.unsigned() | all_bits.unsigned();
                     let width = width_of(all_bits.unsigned());
                     out[widths + place] = width as u8;
                     match width {
@@ -51,8 +54,10 @@ pub(super) fn write<W: Word>(words: &[W], out: &mut Vec<u8>) {
                     }
                 }
             }
+            step_bits
         },
     );
+    width_of(step_bits) + 1 + width_of(words.len() as u64) < W::BITS
 }
 
 fn write_signed(number: i64, out: &mut Vec<u8>) {

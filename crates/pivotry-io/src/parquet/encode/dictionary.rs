@@ -2,7 +2,8 @@
 
 use arrow::buffer::ScalarBuffer;
 
-use super::values::{Hasher, Segment, Stored};
+use super::table::Table;
+use super::values::{Segment, Stored};
 
 /// Past this size a dictionary is given up: the sample misled, and readers hold all of it at once.
 const MOST_BYTES: usize = 16 << 20;
@@ -18,25 +19,32 @@ pub(super) struct Dictionary<'a, S: Stored> {
 impl<'a, S: Stored> Dictionary<'a, S> {
     /// Unless `keeps_entries` is set, it has only the values of the rows: an entry that a filter has
     /// left unused must not reach the file.
-    pub(super) fn of(segments: &'a [Segment<S>], keeps_entries: bool) -> Option<Self> {
-        let (mut table, mut codes, mut has_unused_entries) = (Table::<S>::new(), Vec::new(), false);
+    pub(super) fn of(
+        segments: &'a [Segment<S>],
+        expected_entries: usize,
+        keeps_entries: bool,
+    ) -> Option<Self> {
+        let (mut table, mut codes, mut has_unused_entries) =
+            (Table::<S>::new(expected_entries), Vec::new(), false);
         for sharing in segments.chunk_by(|_, next| next.shares_entries) {
             let Segment { entries, keys, has_null_entries, .. } = &sharing[0];
             let count: usize = sharing.iter().map(Segment::len).sum();
             let keeps_entries = keeps_entries && !has_null_entries;
             if keys.is_none() || entries.count() > 4 * count && !keeps_entries {
-                codes.extend(sharing.iter().map(|segment| table.codes_of(segment)));
+                codes.extend(sharing.iter().map(|segment| table.codes_of_segment(segment).into()));
             } else {
                 let all_keys = || sharing.iter().filter_map(|segment| segment.keys.as_ref());
                 let used = used_entries(entries.count(), all_keys());
                 has_unused_entries |= keeps_entries && used.contains(&false);
-                let recoded = used.into_iter().enumerate().map(|(key, is_used)| {
-                    match is_used || keeps_entries {
-                        true => table.code_of(entries.at(key)),
-                        false => key as u32,
-                    }
-                });
-                let recoded: Vec<_> = recoded.collect();
+                let mut recoded: Vec<_> = (0..entries.count() as u32).collect();
+                let mut needed = recoded.clone();
+                needed.retain(|&key| keeps_entries || used[key as usize]);
+                let codes_needed =
+                    table.codes_of(needed.len(), |place| entries.at(needed[place] as usize));
+                needed
+                    .iter()
+                    .zip(codes_needed)
+                    .for_each(|(&key, code)| recoded[key as usize] = code);
                 let is_unchanged = recoded.iter().copied().eq(0..recoded.len() as u32);
                 codes.extend(all_keys().map(|keys| match is_unchanged {
                     true => keys.clone(),
@@ -68,70 +76,4 @@ fn used_entries<'a>(
         }
     }
     used
-}
-
-/// A hash table with open addressing, sparse enough for nearly every look-up to end at its first slot.
-struct Table<'a, S: Stored> {
-    entries: Vec<S::Value<'a>>,
-    bytes: usize,
-    /// The code of an entry, or `EMPTY`.
-    slots: Vec<u32>,
-    /// How far a hash is shifted to give a slot.
-    shift: u32,
-    hasher: Hasher,
-}
-
-const EMPTY: u32 = u32::MAX;
-
-impl<'a, S: Stored> Table<'a, S> {
-    const FIRST_SLOT_BITS: u32 = 10;
-    const SLOTS_FOR_AN_ENTRY: usize = 4;
-
-    fn new() -> Self {
-        let (slots, shift) =
-            (vec![EMPTY; 1 << Self::FIRST_SLOT_BITS], u64::BITS - Self::FIRST_SLOT_BITS);
-        Self { entries: Vec::new(), bytes: 0, slots, shift, hasher: Hasher::new() }
-    }
-
-    fn codes_of(&mut self, segment: &'a Segment<S>) -> ScalarBuffer<u32> {
-        segment.values().map(|value| self.code_of(value)).collect::<Vec<_>>().into()
-    }
-
-    #[inline(always)]
-    fn code_of(&mut self, value: S::Value<'a>) -> u32 {
-        let mut slot = (S::hash(value, &self.hasher) >> self.shift) as usize;
-        loop {
-            let code = self.slots[slot];
-            match self.entries.get(code as usize) {
-                Some(&entry) if entry == value => return code,
-                Some(_) => slot = (slot + 1) & (self.slots.len() - 1),
-                None => return self.add(value, slot),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, value: S::Value<'a>, slot: usize) -> u32 {
-        let code = self.entries.len() as u32;
-        self.slots[slot] = code;
-        self.entries.push(value);
-        self.bytes += S::plain_bytes(value);
-        if self.entries.len() * Self::SLOTS_FOR_AN_ENTRY > self.slots.len() {
-            self.grow();
-        }
-        code
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        self.shift -= 2;
-        self.slots = vec![EMPTY; 4 * self.slots.len()];
-        for (&value, code) in self.entries.iter().zip(0..) {
-            let mut slot = (S::hash(value, &self.hasher) >> self.shift) as usize;
-            while self.slots[slot] != EMPTY {
-                slot = (slot + 1) & (self.slots.len() - 1);
-            }
-            self.slots[slot] = code;
-        }
-    }
 }

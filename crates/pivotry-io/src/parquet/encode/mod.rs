@@ -8,6 +8,7 @@ mod choice;
 mod delta;
 mod dictionary;
 mod levels;
+mod table;
 mod values;
 mod writer;
 
@@ -96,9 +97,7 @@ fn words<W: Word>(
 ) -> Result<Chunk> {
     let mut bounds = WordBounds::new(writer.leaf());
     let spelt_out = choice::for_words(segments, bounds.is_float());
-    if (keeps_entries || choice::prefers_dictionary(segments, spelt_out.bits))
-        && let Some(dictionary) = Dictionary::of(segments, keeps_entries)
-    {
+    if let Some(dictionary) = dictionary(segments, spelt_out.bits, keeps_entries) {
         writer.write_coded(&dictionary)?;
         if !dictionary.has_unused_entries {
             bounds.add(&dictionary.entries);
@@ -107,11 +106,12 @@ fn words<W: Word>(
         let mut gathered = Vec::new();
         writer.write_pages(spelt_out.encoding, |page, out| {
             let words = values::gather(&segments[page], &mut gathered);
-            bounds.add(words);
             match spelt_out.encoding {
                 Encoding::PLAIN => W::write_plain(words, out),
-                _ => delta::write(words, out),
+                _ if delta::write(words, out) => return bounds.add_ascending(words),
+                _ => {}
             }
+            bounds.add(words);
         })?;
     }
     let statistics = bounds.statistics(writer.null_count());
@@ -124,9 +124,7 @@ fn byte_strings(
     keeps_entries: bool,
 ) -> Result<Chunk> {
     let mut bounds = ByteBounds::new(writer.leaf());
-    if (keeps_entries || choice::prefers_dictionary(segments, choice::plain_bits(segments)))
-        && let Some(dictionary) = Dictionary::of(segments, keeps_entries)
-    {
+    if let Some(dictionary) = dictionary(segments, choice::plain_bits(segments), keeps_entries) {
         writer.write_coded(&dictionary)?;
         if !dictionary.has_unused_entries {
             dictionary.entries.iter().for_each(|entry| bounds.add(entry));
@@ -141,4 +139,14 @@ fn byte_strings(
     }
     let statistics = bounds.statistics(writer.null_count());
     writer.finish(statistics)
+}
+
+/// A dictionary, if one is required or would take fewer bits for a value than these.
+fn dictionary<S: Stored>(
+    segments: &[Segment<S>],
+    other_bits: f64,
+    keeps_entries: bool,
+) -> Option<Dictionary<'_, S>> {
+    let entries = choice::dictionary_entries(segments, other_bits).or(keeps_entries.then_some(0))?;
+    Dictionary::of(segments, entries, keeps_entries)
 }

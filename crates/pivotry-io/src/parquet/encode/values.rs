@@ -1,5 +1,6 @@
 //! A leaf's values in their physical type: words of 32 or 64 bits, or strings of bytes.
 
+use std::hash::{BuildHasher, Hasher as _};
 use std::ops::{BitAnd, BitOr, BitXor, Shr};
 
 use ahash::RandomState;
@@ -76,8 +77,12 @@ pub(super) trait Stored: Clone + 'static {
 
     fn at(&self, place: usize) -> Self::Value<'_>;
 
-    /// A hash whose high bits are all good.
+    /// A hash whose upper half is good.
     fn hash(value: Self::Value<'_>, hasher: &Hasher) -> u64;
+
+    fn are_equal<'a>(left: Self::Value<'a>, right: Self::Value<'a>) -> bool {
+        left == right
+    }
 
     fn plain_bytes(value: Self::Value<'_>) -> usize;
 
@@ -165,7 +170,26 @@ impl Stored for BinaryArray {
 
     #[inline(always)]
     fn hash(string: &[u8], hasher: &Hasher) -> u64 {
-        hasher.bytes.hash_one(string)
+        let mut state = hasher.bytes.build_hasher();
+        state.write(string);
+        state.finish()
+    }
+
+    /// Two overlapping words cover a short string, without a call to `memcmp`.
+    #[inline(always)]
+    fn are_equal<'a>(left: Self::Value<'a>, right: Self::Value<'a>) -> bool {
+        match left.len() {
+            length if length != right.len() => false,
+            8..=16 => {
+                left.first_chunk::<8>() == right.first_chunk()
+                    && left.last_chunk::<8>() == right.last_chunk()
+            }
+            4..8 => {
+                left.first_chunk::<4>() == right.first_chunk()
+                    && left.last_chunk::<4>() == right.last_chunk()
+            }
+            _ => left == right,
+        }
     }
 
     fn plain_bytes(string: &[u8]) -> usize {
