@@ -1,3 +1,44 @@
-//! The `pivotry` program.
+//! The `pivotry` program. It turns flags into a job, hands that to the library, and is the only part of
+//! Pivotry that prints.
 
-fn main() {}
+mod commands;
+mod execute;
+mod flags;
+mod report;
+mod terminal;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use pivotry::{Error, ErrorKind, Result};
+
+/// Batches are allocated on one thread and freed on another, which system allocators do slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const FAILED_JOB: u8 = 1;
+/// The status that `clap` gives too.
+const WRONG_CALL: u8 = 2;
+/// The status that shells report for Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
+    match commands::Program::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.kind() == ErrorKind::ClosedOutput => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::show_error(&error);
+            ExitCode::from(status(&error))
+        }
+    }
+}
+
+fn status(error: &Error) -> u8 {
+    let in_job_file = error.location().is_some_and(|place| place.file.is_some());
+    match error.kind() {
+        ErrorKind::Cancelled => INTERRUPTED,
+        ErrorKind::Job if !in_job_file => WRONG_CALL,
+        _ => FAILED_JOB,
+    }
+}

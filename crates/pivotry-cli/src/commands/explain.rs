@@ -1,0 +1,27 @@
+//! `pivotry explain`.
+
+use pivotry::Run;
+
+use super::run::Flags;
+use crate::Result;
+use crate::execute::print;
+use crate::terminal::escaped;
+
+pub const EXAMPLE: &str = "  $ cat sales.csv
+  store,year,amount
+  Leeds,2024,10
+
+  $ cat job.yaml
+  input: sales.csv
+  steps:
+    - aggregate: {by: store, agg: sum(amount)}
+
+  $ pivotry explain job.yaml
+  ?";
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let mut job = flags.job()?;
+    flags.shared.apply(&mut job);
+    let plan = flags.shared.run.configure(Run::new(job)).explain()?;
+    print(&plan.lines().map(|line| escaped(line) + "\n").collect::<String>())
+}

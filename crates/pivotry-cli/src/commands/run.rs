@@ -1,0 +1,51 @@
+//! `pivotry run`, and the flags that name a job file.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pivotry::Job;
+
+use crate::Result;
+use crate::flags::{Shared, pair};
+
+pub const EXAMPLE: &str = "  $ cat sales.csv
+  store,year,amount
+  Leeds,2024,10
+  Leeds,2025,20
+  York,2025,7
+
+  $ cat job.yaml
+  input: sales.csv
+  steps:
+    - filter: year = ${year}
+    - pivot: {by: year, on: store, agg: sum(amount)}
+
+  $ pivotry run job.yaml --param year=2025
+  year  Leeds  York
+  ────  ─────  ────
+  2025     20     7";
+
+#[derive(Args)]
+pub struct Flags {
+    /// The job file, in YAML or JSON
+    #[arg(value_name = "JOB")]
+    file: PathBuf,
+    /// Read this in place of the job's own input
+    #[arg(short, long, value_name = "INPUT")]
+    input: Vec<PathBuf>,
+    /// The value of ${KEY} in the job
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    param: Vec<(String, String)>,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+impl Flags {
+    pub fn job(&self) -> Result<Job> {
+        let mut job = Job::from_file(&self.file, &self.param.iter().cloned().collect())?;
+        if !self.input.is_empty() {
+            job.input.clone_from(&self.input);
+        }
+        Ok(job)
+    }
+}

@@ -1,0 +1,76 @@
+//! Running a job for a user: choosing between a table and a file, and saying what happened.
+
+use std::io::{IsTerminal, Write, stdout};
+use std::path::Path;
+
+use pivotry::arrow::array::RecordBatchReader;
+use pivotry::{Error, Format, Job, Report, Run};
+
+use crate::Result;
+use crate::flags::{Shared, Target};
+use crate::report::ReportFile;
+use crate::terminal::{self, Table};
+use crate::watch::Watch;
+
+/// Runs a job, as changed by the shared flags.
+pub fn execute(mut job: Job, flags: &Shared) -> Result<()> {
+    flags.apply(&mut job);
+    let table = table_for(&job, flags)?;
+    let report_file =
+        flags.run.report.as_deref().map(|path| ReportFile::check(path, &job)).transpose()?;
+    // A bar would tear through rows that stream to the same terminal.
+    let watch = Watch::start(table.is_some() || !prints(&job) || !stdout().is_terminal())?;
+    let run = watch.attach(flags.run.configure(Run::new(job)));
+    let report = match table {
+        Some(table) => show(run, table, &watch)?,
+        None => run.write()?,
+    };
+    drop(watch);
+    report.messages().iter().for_each(|message| terminal::show_note(message));
+    report_file.map_or(Ok(()), |file| file.write(&report))
+}
+
+/// Writes to standard output. Unlike `print!`, this does not panic when the pipe is closed.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = stdout().lock();
+    out.write_all(text.as_bytes())?;
+    Ok(out.flush()?)
+}
+
+fn prints(job: &Job) -> bool {
+    job.output.as_deref().is_none_or(|path| path == Path::new("-"))
+}
+
+/// The table that the result is shown as, if it is.
+fn table_for(job: &Job, flags: &Shared) -> Result<Option<Table>> {
+    if flags.write.to == Some(Target::Table) {
+        let refusal =
+            || Error::job("--to table writes no file").with_help("use -o - for standard output");
+        return prints(job).then(|| Some(Table::whole())).ok_or_else(refusal);
+    }
+    let Some(width) = terminal::width().filter(|_| prints(job)) else { return Ok(None) };
+    match job.write.to {
+        Some(Format::Parquet | Format::Arrow | Format::Xlsx) => {
+            Err(Error::job("a terminal cannot show this format")
+                .with_help("name a file with -o, or pipe the output"))
+        }
+        _ => Ok((job.write == Default::default()).then(|| Table::fitting(width))),
+    }
+}
+
+/// Prints a table as soon as it is full, and then counts the rest of the result.
+fn show(run: Run, mut table: Table, watch: &Watch) -> Result<Report> {
+    let mut reader = run.reader()?;
+    table.set_columns(&reader.schema());
+    while !table.is_full()
+        && let Some(batch) = reader.next()
+    {
+        table.add(&batch?)?;
+    }
+    watch.without_bar(|| print(&table.text()))?;
+    for batch in reader.by_ref() {
+        table.add(&batch?)?;
+    }
+    watch.without_bar(|| print(&table.footer()))?;
+    Ok(reader.report())
+}
