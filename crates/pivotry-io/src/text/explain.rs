@@ -64,13 +64,15 @@ fn not_a_number(column: &str, example: &Example, file: &TextFile) -> (&'static s
             _ => ("would be rounded", force("float")),
         };
     }
-    let help = match file.units_row.as_ref().is_some_and(|row| row.contains(&example.offset)) {
-        true => "if the row holds units, leave it out with --skip-units".to_owned(),
-        false => format!(
-            "read it as null with --null {}, or set its rows aside with --type '{column}=float' \
-             --rejects FILE",
-            show(value)
-        ),
+    let as_null = format!("read it as null with --null {}", show(value));
+    let help = if file.units_row.as_ref().is_some_and(|row| row.contains(&example.offset)) {
+        "if the row holds units, leave it out with --skip-units".to_owned()
+    } else if file.total_row.as_ref().is_some_and(|row| row.start <= example.offset) {
+        "if the row holds totals, leave it out with --skip-footer 1".to_owned()
+    } else if value.iter().any(u8::is_ascii_digit) {
+        format!("take off what surrounds the number with replace() before a cast, or {as_null}")
+    } else {
+        format!("{as_null}, or set its rows aside with --type '{column}=float' --rejects FILE")
     };
     ("is not a number", help)
 }

@@ -26,6 +26,9 @@ const MOST_ROWS: u32 = 1_048_576;
 /// The most text that a sheet may come to. A tiny workbook can repeat one long string without end.
 const MOST_BYTES: usize = 2 << 30;
 
+/// The most lines of a sheet that is taken for a cover.
+const COVER_LINES: usize = 10;
+
 type Workbook = Xlsx<Cursor<Bytes>>;
 
 pub(super) fn open(store: &dyn Store, index: usize, rules: &Arc<Rules>) -> Result<TextFile> {
@@ -37,17 +40,23 @@ pub(super) fn open(store: &dyn Store, index: usize, rules: &Arc<Rules>) -> Resul
                 "save it again as .xlsx, without a password, or name its format with --from",
             )
         })?;
-        let mut candidates =
-            candidates(&workbook, name, rules.options.sheet.as_deref())?.into_iter();
-        loop {
-            let Some(sheet) = candidates.next() else {
-                return Err(Error::data(format!("{name} is empty: it has no header")));
-            };
+        let mut others = candidates(&workbook, name, rules.options.sheet.as_deref())?;
+        let mut chosen = None;
+        for sheet in others.clone() {
             let cells = Cells::read(&mut workbook, name, &sheet, rules)?;
-            if !cells.places.is_empty() {
-                return Ok((sheet, cells, candidates.collect::<Vec<_>>()));
+            if cells.places.is_empty() {
+                others.retain(|other| *other != sheet);
+            } else if !cells.is_cover() {
+                chosen = Some((sheet, cells));
+                break;
+            } else {
+                chosen.get_or_insert((sheet, cells));
             }
         }
+        let empty = || Error::data(format!("{name} is empty: it has no header"));
+        let (sheet, cells) = chosen.ok_or_else(empty)?;
+        others.retain(|other| *other != sheet);
+        Ok((sheet, cells, others))
     })?;
     let (uncalculated, content) =
         (cells.uncalculated, cells.into_content(format!("{name}, sheet '{sheet}'"))?);
@@ -122,6 +131,15 @@ impl Cells {
             return Err(damaged(name, "a cell has two values"));
         }
         Ok(cells)
+    }
+
+    /// Whether the sheet is a few lines of prose, such as stand before a workbook's tables.
+    fn is_cover(&self) -> bool {
+        let is_prose = |((_, column), span): &((u32, u32), Range<u32>)| {
+            let text = &self.text[span.start as usize..span.end as usize];
+            *column == self.places[0].0.1 && text.contains(' ')
+        };
+        self.places.len() <= COVER_LINES && self.places.iter().all(is_prose)
     }
 
     /// The cells as lines of fields. Columns without any value are left out.

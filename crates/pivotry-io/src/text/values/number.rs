@@ -108,7 +108,7 @@ fn ungrouped(whole: &str, mark: char) -> Option<Vec<u8>> {
     let groups: Vec<_> = whole.split(|c| c == mark || is_space(c) && is_space(mark)).collect();
     let fits = match groups[..] {
         [first, ref middle @ .., last] => {
-            (1..=3).contains(&first.trim_start_matches(['-', '+']).len())
+            (1..=3).contains(&first.trim_start_matches(['-', '+', '−']).len())
                 && middle.iter().all(|group| (2..=3).contains(&group.len()))
                 && last.len() == 3
         }
@@ -119,14 +119,27 @@ fn ungrouped(whole: &str, mark: char) -> Option<Vec<u8>> {
 
 /// Whether the mark in a number could as well stand between thousands, as in `1,234`.
 pub(in crate::text) fn could_be_grouped(text: &[u8], mark: u8) -> bool {
-    match text.strip_prefix(b"-").unwrap_or(text) {
-        [b'1'..=b'9', middle @ .., found, _, _, _] => *found == mark && middle.len() <= 2,
+    match split_sign(text).1 {
+        [b'1'..=b'9', middle @ .., found, a, b, c] => {
+            *found == mark
+                && middle.len() <= 2
+                && middle.iter().chain([a, b, c]).all(u8::is_ascii_digit)
+        }
         _ => false,
     }
 }
 
+/// The minus may be a hyphen, or the typographic one that Nordic spreadsheets write.
+#[inline]
+fn split_sign(text: &[u8]) -> (i8, &[u8]) {
+    match text {
+        [b'-', unsigned @ ..] | [0xe2, 0x88, 0x92, unsigned @ ..] => (-1, unsigned),
+        unsigned => (1, unsigned),
+    }
+}
+
 fn parse_plain(text: &[u8]) -> Option<Number> {
-    let (sign, unsigned) = text.strip_prefix(b"-").map_or((1_i8, text), |unsigned| (-1, unsigned));
+    let (sign, unsigned) = split_sign(text);
     match unsigned {
         [b'0', b'0'..=b'9', ..] => None,
         [b'0'..=b'9' | b'.', ..] => {

@@ -42,7 +42,7 @@ impl Stated {
                     None => NumberStyle::POINT,
                     Some(_) => self.spelling.numbers(quoted),
                 };
-                String::from_utf8(style.plain(text)?.into_owned()).ok()
+                Some(std::str::from_utf8(&style.plain(text)?).ok()?.replace('−', "-"))
             }
             DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => {
                 let moment = self.spelling.moment(text)?;

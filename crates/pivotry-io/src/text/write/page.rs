@@ -24,7 +24,7 @@ const HEAD: &str = r#"<!doctype html>
 <style>
 :root { color-scheme: light dark; --rule: #8884 }
 body { margin: 1.5rem; font: 14px/1.4 system-ui, sans-serif }
-table { border-spacing: 0 }
+table { border-spacing: 0; width: max-content }
 th, td { padding: .3em .8em; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top }
 th, td { white-space: pre-wrap; max-width: 40em; overflow-wrap: break-word; print-color-adjust: exact }
 thead th { position: sticky; top: 0; background: Canvas; border-bottom: 2px solid; vertical-align: bottom }

@@ -17,7 +17,7 @@ use super::{csv, file, text, write};
 /// A workbook whose second sheet has a title, and a table that starts in its second column.
 fn report() -> Vec<u8> {
     let mut workbook = Workbook::new();
-    workbook.add_worksheet().set_name("Blank").unwrap();
+    workbook.add_worksheet().set_name("Cover").unwrap().write(0, 0, "Our year").unwrap();
     let sheet = workbook.add_worksheet().set_name("Sales").unwrap();
     sheet.write(0, 1, "Sales in 2025").unwrap();
     sheet.write_row(2, 1, ["shop", "code", "qty"]).unwrap();
@@ -34,7 +34,7 @@ fn a_sheet_is_read_like_the_text_saved_from_it() {
     assert_eq!(table.names(), ["shop", "code", "qty"]);
     assert_eq!(table.rows(), json!([["Two\nlines", "12", "2"], ["York", "34", "some"]]));
     assert_eq!([Cause::TitleLines, Cause::BlankRows].map(|cause| table.left_out(cause)), [1, 1]);
-    assert_snapshot!(table.warnings(), @"in.xlsx: only sheet 'Sales' is read; --sheet chooses among it and 'Notes'");
+    assert_snapshot!(table.warnings(), @"in.xlsx: only sheet 'Sales' is read; --sheet chooses among it and 'Cover', 'Notes'");
     assert!(files.why_text("qty", Wanted::Number).starts_with("in.xlsx, sheet 'Sales', row 6:"));
 }
 
@@ -45,7 +45,7 @@ fn a_sheet_is_chosen_by_name_or_number() {
     assert_eq!(chosen("3").read().rows(), json!([["hi"]]));
     assert_snapshot!(chosen("4").error(), @"
     in.xlsx has no sheet '4'
-    help: its sheets are 'Blank', 'Sales', 'Notes'
+    help: its sheets are 'Cover', 'Sales', 'Notes'
     ");
     assert!(file("in.xlsx", &report()[..900]).error().contains("in.xlsx is damaged"));
 }

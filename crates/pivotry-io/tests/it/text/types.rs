@@ -21,7 +21,7 @@ fn check(files: Files, data_type: &str, expected: Value) {
 
 #[test]
 fn numbers_are_read_whatever_their_spelling() {
-    check(column("0|-12| 7 |\"8\""), "integer", json!([0, -12, 7, 8]));
+    check(column("0|−12| 7 |\"8\""), "integer", json!([0, -12, 7, 8]));
     check(column("-9223372036854775808|123456789"), "integer", json!([i64::MIN, 123_456_789]));
     check(column("1|2.50|1e3|-.5"), "float", json!([1.0, 2.5, 1000.0, -0.5]));
     check(column("0.30000000000000004|2.500000000000000000000"), "float", json!([0.1 + 0.2, 2.5]));
@@ -171,9 +171,9 @@ fn files_are_typed_together() {
 #[test]
 fn text_used_as_something_else_is_explained() {
     let number = |values| column(values).why_text("v", Wanted::Number);
-    assert_snapshot!(number("1|2|about 3|x"), @"
-    in.csv, line 4: column 'v' is text where a number is needed: 'about 3' is not a number
-    help: read it as null with --null 'about 3', or set its rows aside with --type 'v=float' --rejects FILE
+    assert_snapshot!(number("1|2|unknown|x"), @"
+    in.csv, line 4: column 'v' is text where a number is needed: 'unknown' is not a number
+    help: read it as null with --null 'unknown', or set its rows aside with --type 'v=float' --rejects FILE
     ");
     assert_snapshot!(number("1|007"), @"
     in.csv, line 3: column 'v' is text where a number is needed: '007' looks like a code
