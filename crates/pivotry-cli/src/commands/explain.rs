@@ -17,7 +17,12 @@ pub const EXAMPLE: &str = "  $ cat sales.csv
     - aggregate: {by: store, agg: sum(amount)}
 
   $ pivotry explain job.yaml
-  ?";
+  plan:
+    read       2 of 3 columns: store, amount
+    aggregate  by store; agg sum(amount) as sum_amount
+  output:
+    store      text
+    sum_amount integer";
 
 pub fn run(flags: &Flags) -> Result<()> {
     let mut job = flags.job()?;

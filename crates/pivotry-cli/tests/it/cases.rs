@@ -1,0 +1,93 @@
+//! Runs the cases in `testdata/cases`, whose README describes them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pivotry::arrow::compute::kernels::cast_utils::string_to_timestamp_nanos;
+use serde_json::Value;
+
+use crate::shell::{Outcome, Shell, entries, repository};
+
+const FLOAT_TOLERANCE: f64 = 1e-9;
+
+#[test]
+fn every_case_holds() {
+    let groups = entries(&repository("testdata/cases"));
+    let cases: Vec<_> =
+        groups.iter().filter(|group| group.is_dir()).flat_map(|group| entries(group)).collect();
+    assert!(!cases.is_empty());
+    let failure =
+        |case: &PathBuf| Some(format!("{}: {}", case.file_name()?.display(), check(case).err()?));
+    let failures: Vec<_> = cases.iter().filter_map(failure).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn check(case: &Path) -> Result<(), String> {
+    let (shell, read) = (Shell::empty(), |name| fs::read_to_string(case.join(name)));
+    let inputs = entries(case)
+        .into_iter()
+        .filter(|path| path.file_stem().is_some_and(|stem| stem != "expected"));
+    inputs.for_each(|input| shell.copy(&input, &shell.path("")));
+    let script = read("cmd").unwrap();
+    let Outcome { status, out, err } = shell.run(&script);
+    if let Ok(phrases) = read("expected.error") {
+        let said = phrases
+            .lines()
+            .all(|phrase| err.to_lowercase().contains(&phrase.trim().to_lowercase()));
+        return (said && matches!(status, Some(1 | 2)))
+            .then_some(())
+            .ok_or(format!("status {status:?}: {err}"));
+    }
+    if status != Some(0) {
+        return Err(format!("status {status:?}: {err}"));
+    }
+    compare(&rows(&read("expected.jsonl").unwrap())?, rows(&out)?, &script)
+}
+
+fn rows(lines: &str) -> Result<Vec<Value>, String> {
+    lines
+        .lines()
+        .map(|line| serde_json::from_str(line).map_err(|_| format!("not JSON: {line}")))
+        .collect()
+}
+
+fn compare(expected: &[Value], mut got: Vec<Value>, script: &str) -> Result<(), String> {
+    let columns = |rows: &[Value]| Some(Vec::from_iter(rows.first()?.as_object()?.keys().cloned()));
+    if expected.len() != got.len() {
+        return Err(format!("{} rows in place of {}", got.len(), expected.len()));
+    }
+    if !script.contains("# columns: any") && columns(expected) != columns(&got) {
+        return Err(format!("the columns are {:?}", columns(&got)));
+    }
+    let candidates = if script.contains("# rows: any") { got.len() } else { 1 };
+    for row in expected {
+        let found = got.iter().take(candidates).position(|candidate| same(row, candidate));
+        got.remove(found.ok_or_else(|| format!("{} in place of {row}", got[0]))?);
+    }
+    Ok(())
+}
+
+fn same(expected: &Value, got: &Value) -> bool {
+    match (expected, got) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            let tolerance = if a.is_f64() { FLOAT_TOLERANCE } else { 0.0 };
+            let whole =
+                a.as_i128().is_none_or(|whole| b.as_f64().is_some_and(|b| b as i128 == whole));
+            whole
+                && a.as_f64()
+                    .zip(b.as_f64())
+                    .is_some_and(|(a, b)| (a - b).abs() <= tolerance * a.abs())
+        }
+        (Value::String(a), Value::String(b)) => {
+            let instant = |text| string_to_timestamp_nanos(text).ok();
+            a == b || instant(a).is_some() && instant(a) == instant(b)
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.keys().chain(b.keys()).all(|key| same(&expected[key], &got[key]))
+        }
+        _ => expected == got,
+    }
+}

@@ -1,0 +1,84 @@
+//! The examples in the help and the docs are run, and must print what they show.
+
+use std::fs;
+
+use crate::shell::{Shell, entries, repository};
+
+/// The commands of a transcript, each with the lines that it prints.
+fn commands(transcript: &str) -> Vec<(String, String)> {
+    let mut commands: Vec<(String, String)> = Vec::new();
+    for line in transcript.lines() {
+        match (line.strip_prefix("$ "), commands.last_mut()) {
+            (Some(command), _) => commands.push((command.to_owned(), String::new())),
+            (None, Some((command, _))) if command.ends_with('\\') => command.extend(["\n", line]),
+            (None, Some((_, printed))) => printed.extend([line, "\n"]),
+            (None, None) => {}
+        }
+    }
+    commands
+}
+
+/// What differs, if a command does not print what is shown. One that shows a table gets a terminal.
+fn difference(shell: &Shell, command: &str, shown: &str) -> Option<String> {
+    let terminal = if shown.contains('─') { "export PIVOTRY_TERMINAL_WIDTH=120" } else { "" };
+    let printed = shell.run(&format!("exec 2>&1\n{terminal}\n{command}")).out;
+    (printed.trim_end() != shown.trim_end()).then(|| format!("$ {command}\n{printed}"))
+}
+
+#[test]
+fn the_docs_show_what_commands_print() {
+    let pages = entries(&repository("docs")).into_iter().chain([repository("README.md")]);
+    let (mut wrong, mut count) = (Vec::new(), 0);
+    for page in
+        pages.filter(|page| page.is_file() && page.extension().is_some_and(|end| end == "md"))
+    {
+        let (shell, text) = (Shell::with_examples(), fs::read_to_string(page).unwrap());
+        let blocks = text.split("```console\n").skip(1).filter_map(|rest| rest.split("```").next());
+        for (command, shown) in blocks.flat_map(commands) {
+            // The program is built already, so a command that would build it runs it.
+            let arguments =
+                command.strip_prefix("cargo run").and_then(|rest| rest.split_once(" -- "));
+            let command =
+                arguments.map_or(command.clone(), |(_, arguments)| format!("pivotry {arguments}"));
+            if !command.starts_with("cargo ") {
+                wrong.extend(difference(&shell, &command, &shown));
+                count += 1;
+            }
+        }
+    }
+    assert!(count > 0 && wrong.is_empty(), "these print something else:\n\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn each_help_opens_with_an_example_that_works() {
+    for name in [
+        "",
+        "pivot",
+        "unpivot",
+        "explode",
+        "aggregate",
+        "spread",
+        "convert",
+        "run",
+        "explain",
+        "schema",
+    ] {
+        let shell = Shell::empty();
+        let help = shell.output(&format!("pivotry {name} --help"));
+        let example = help.split("Usage:").next().unwrap().replace("\n  ", "\n");
+        let commands = commands(&example);
+        let ((command, shown), files) = commands.split_last().expect("an example");
+        for (cat, text) in files {
+            shell.write(cat.strip_prefix("cat ").unwrap(), &format!("{}\n", text.trim_end()));
+        }
+        assert!(command.starts_with(&format!("pivotry {name}")));
+        difference(&shell, command, shown).inspect(|printed| panic!("{printed}"));
+    }
+}
+
+#[test]
+fn the_published_job_schema_is_current() {
+    let published = fs::read_to_string(repository("docs/job.schema.json")).unwrap();
+    let current = Shell::empty().output("pivotry job-schema");
+    assert!(published == current, "run `pivotry job-schema > docs/job.schema.json`");
+}

@@ -1,0 +1,10 @@
+//! Tests that run the real program through `bash`, as users do.
+#![cfg(unix)]
+
+mod cases;
+mod errors;
+mod examples;
+mod flags;
+mod shell;
+mod signals;
+mod terminal;
