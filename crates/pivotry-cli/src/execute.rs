@@ -18,8 +18,7 @@ pub fn execute(mut job: Job, flags: &Shared) -> Result<()> {
     let table = table_for(&job, flags)?;
     let report_file =
         flags.run.report.as_deref().map(|path| ReportFile::check(path, &job)).transpose()?;
-    // A bar would tear through rows that stream to the same terminal.
-    let watch = Watch::start(table.is_some() || !prints(&job) || !stdout().is_terminal())?;
+    let watch = Watch::start(leaves_terminal_free(&job, table.is_some()))?;
     let run = watch.attach(flags.run.configure(Run::new(job)));
     let report = match table {
         Some(table) => show(run, table, &watch)?,
@@ -39,6 +38,12 @@ pub fn print(text: &str) -> Result<()> {
 
 fn prints(job: &Job) -> bool {
     job.output.as_deref().is_none_or(|path| path == Path::new("-"))
+}
+
+/// Whether a progress bar would disturb nothing. Rows in a pipe may end on the terminal too, in a pager.
+fn leaves_terminal_free(job: &Job, is_table: bool) -> bool {
+    let redirected = || Path::new("/dev/stdout").is_file();
+    !prints(job) || is_table && stdout().is_terminal() || redirected()
 }
 
 /// The table that the result is shown as, if it is.

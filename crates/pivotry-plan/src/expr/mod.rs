@@ -4,6 +4,7 @@
 //! check that tree against a schema. A text that is exactly a column's name is never parsed at all.
 
 mod bind;
+mod dialect;
 mod list;
 mod literal;
 mod measure;

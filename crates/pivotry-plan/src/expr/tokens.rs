@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use pivotry_base::{Error, Result};
 use sqlparser::ast;
-use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use super::DEEPEST;
+use super::dialect::Expressions;
 use crate::job::Text;
 
 /// The most operators in an expression. The parser limits nesting but not chains such as `a + b + …`,
@@ -29,7 +29,7 @@ pub(super) struct Places<'a> {
 /// Parses `expression [as name]`.
 pub(super) fn parse(text: &Text) -> Result<(ast::Expr, Option<Vec<String>>, Places<'_>)> {
     let mut places = Places::new(text);
-    let mut tokens = Tokenizer::new(&GenericDialect, text)
+    let mut tokens = Tokenizer::new(&Expressions, text)
         .tokenize_with_location()
         .map_err(|error| places.syntax_error(&error.message, places.byte(error.location)))?;
     if let Some(comment) = tokens.iter().find(|token| is_two_signs(&token.token)) {
@@ -44,7 +44,7 @@ pub(super) fn parse(text: &Text) -> Result<(ast::Expr, Option<Vec<String>>, Plac
         return Err(too_deep(text));
     }
     places.find_calls(&tokens);
-    let parser = Parser::new(&GenericDialect).with_recursion_limit(DEEPEST + 2);
+    let parser = Parser::new(&Expressions).with_recursion_limit(DEEPEST + 2);
     match item(&mut parser.with_tokens_with_locations(tokens)) {
         Ok((expr, alias)) => Ok((expr, alias, places)),
         Err(error) => Err(places.parser_error(error)),

@@ -26,7 +26,10 @@ impl Transform for Shorthands {
         {
             let required: Vec<_> =
                 ["on", "column"].into_iter().filter(|key| keys.contains_key(*key)).collect();
-            schema.insert("required".to_owned(), json!(required));
+            schema.remove("required");
+            if !required.is_empty() {
+                schema.insert("required".to_owned(), json!(required));
+            }
         }
         let mut types: Vec<Value> = match schema.get("type") {
             Some(Value::Array(types)) => types.clone(),

@@ -109,10 +109,11 @@ fn substring(call: &mut Call) -> Result<Kernel> {
         let lengths = values.get(2).map(|lengths| lengths.numbers::<Int64Type>());
         build(rows, |row, out| {
             let (text, start) = (texts(row)?, starts(row)?);
-            let rest = &text[boundary(text, if start > 0 { start - 1 } else { start })..];
             let length = lengths.as_ref().map_or(Some(i64::MAX), |lengths| lengths(row))?;
-            // As in SQL, position 0 lies just before the text and uses up one of the length.
-            out.push_str(&rest[..boundary(rest, (length.max(0) - i64::from(start == 0)).max(0))]);
+            let skipped = if start < 0 { start + text.chars().count() as i64 } else { start - 1 };
+            let rest = &text[boundary(text, skipped.max(0))..];
+            // As in SQL, positions before the text use up some of the length.
+            out.push_str(&rest[..boundary(rest, (length.max(0) + skipped.min(0)).max(0))]);
             Some(())
         })
     }))
