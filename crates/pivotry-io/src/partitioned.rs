@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use std::{fs, io, mem};
 
 use arrow::array::{Array, RecordBatch, UInt32Array};
-use arrow::compute::{concat_batches, take_record_batch};
+use arrow::compute::take_record_batch;
 use arrow::datatypes::SchemaRef;
-use pivotry_base::coded::plain_batch;
+use pivotry_base::coded::{concat_batches, plain_batch};
 use pivotry_base::spell::spell;
 use pivotry_base::{Error, ErrorKind, Format, Notes, Result, names};
 use rayon::prelude::*;

@@ -20,6 +20,7 @@ mod sink;
 mod source;
 mod statistics;
 
+use arrow::error::ArrowError;
 use parquet::errors::ParquetError;
 use pivotry_base::Error;
 
@@ -42,6 +43,12 @@ fn from_parquet(error: ParquetError) -> Error {
         ParquetError::General(message) | ParquetError::ArrowError(message) => Error::data(message),
         other => Error::data(other.to_string()),
     }
+}
+
+/// An error of the crate's Arrow reader, which has made text of the cause, without the labels on it.
+fn from_arrow_reader(error: ArrowError) -> Error {
+    let ArrowError::ParquetError(cause) = error else { return error.into() };
+    Error::data(cause.trim_start_matches("External: ").trim_start_matches("Parquet error: "))
 }
 
 fn to_parquet(error: Error) -> ParquetError {

@@ -12,7 +12,7 @@ use pivotry_base::{BATCH_ROWS, Batches, Error, Notes, Result, Scan, batch_rows};
 use super::decode::ColumnReader;
 use super::file::ParquetFile;
 use super::pages::RowGroup;
-use super::{from_parquet, general, statistics};
+use super::{from_arrow_reader, from_parquet, general, statistics};
 use crate::conform::conform_field;
 use crate::damage::{damaged, decoding};
 use crate::prune::may_hold;
@@ -194,7 +194,11 @@ impl Decoder {
         };
         let mut others = Vec::new().into_iter();
         if let Some(general) = &mut readers.general {
-            let batch = general.next().transpose()?.filter(|batch| batch.num_rows() == count);
+            let batch = general
+                .next()
+                .transpose()
+                .map_err(from_arrow_reader)?
+                .filter(|batch| batch.num_rows() == count);
             let Some(batch) = batch.filter(|_| !must_end || general.next().is_none()) else {
                 let name = self.piece.group.file.store.name();
                 return Err(damaged(

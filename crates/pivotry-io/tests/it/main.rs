@@ -1,2 +1,3 @@
 //! Tests of the sources and sinks, through the public interface.
+mod files;
 mod text;
