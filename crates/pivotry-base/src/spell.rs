@@ -160,6 +160,7 @@ fn writer<'a>(
         DataType::Timestamp(unit, zone) => {
             as_string(timestamps(array, *unit, zone.as_deref())?, notation)
         }
+        DataType::Duration(unit) => as_string(durations(array, *unit), notation),
         DataType::Boolean => formatted(array)?,
         other if other.is_decimal() => formatted(array)?,
         _ => downcast_integer_array!(
@@ -232,14 +233,34 @@ fn dates(array: &dyn Array) -> Result<WriteRow<'_>> {
     }))
 }
 
+/// ISO 8601 seconds, as Arrow spells them, but for all values: Arrow writes `<invalid>` for the longest.
+fn durations(array: &dyn Array, unit: TimeUnit) -> WriteRow<'_> {
+    let (ticks, tick) = (ticks(array), nanoseconds(unit).unsigned_abs());
+    Box::new(move |row, out| {
+        let (length, second) = (ticks[row].unsigned_abs(), 1_000_000_000 / tick);
+        if length == 0 {
+            return write_text("P0D", Notation::Plain, out);
+        }
+        let seconds = format!("{}.{:09}", length / second, length % second * tick);
+        let seconds = seconds.trim_end_matches('0').trim_end_matches('.');
+        let sign = if ticks[row] < 0 { "-" } else { "" };
+        write_text(&format!("{sign}PT{seconds}S"), Notation::Plain, out)
+    })
+}
+
+/// The integers behind timestamps or durations.
+fn ticks(array: &dyn Array) -> ScalarBuffer<i64> {
+    let data = array.to_data();
+    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+}
+
 fn timestamps<'a>(
     array: &'a dyn Array,
     unit: TimeUnit,
     zone: Option<&str>,
 ) -> Result<WriteRow<'a>> {
     const SECOND: i64 = 1_000_000_000;
-    let data = array.to_data();
-    let ticks = ScalarBuffer::<i64>::new(data.buffers()[0].clone(), data.offset(), data.len());
+    let ticks = ticks(array);
     let (zone, tick) = (zone.map(str::parse::<Tz>).transpose()?, nanoseconds(unit));
     let usual = move |ticks: i64, out: &mut Vec<u8>| {
         let (utc, fraction) =

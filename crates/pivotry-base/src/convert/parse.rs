@@ -35,6 +35,9 @@ pub(super) fn parse(texts: &StringArray, to: &DataType) -> Result<ArrayRef> {
             let zone: Tz = zone.as_deref().unwrap_or("UTC").parse()?;
             Arc::new(trimmed.map(|text| ticks(text?, *unit, &zone)).collect::<Int64Array>())
         }
+        DataType::Duration(unit) => {
+            Arc::new(trimmed.map(|text| duration(text?, *unit)).collect::<Int64Array>())
+        }
         DataType::Date32 | DataType::Date64 => {
             return or_null(&parse(texts, &DataType::Timestamp(TimeUnit::Microsecond, None))?, to);
         }
@@ -90,4 +93,14 @@ fn ticks(text: &str, unit: TimeUnit, zone: &Tz) -> Option<i64> {
         i128::from(time.timestamp()) * 1_000_000_000 + i128::from(time.timestamp_subsec_nanos());
     let tick = i128::from(nanoseconds(unit));
     (nanos % tick == 0).then(|| i64::try_from(nanos / tick).ok())?
+}
+
+/// A duration as it is spelt, such as `-PT1.5S`, or a bare number of units.
+fn duration(text: &str, unit: TimeUnit) -> Option<i64> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let Some(seconds) = unsigned.strip_prefix("PT").and_then(|rest| rest.strip_suffix('S')) else {
+        return if text == "P0D" { Some(0) } else { text.parse().ok() };
+    };
+    let ticks = scaled(seconds, 9 - nanoseconds(unit).ilog10() as i32)?.to_i128()?;
+    i64::try_from(if unsigned == text { ticks } else { ticks.checked_neg()? }).ok()
 }

@@ -32,6 +32,10 @@ fn a_value_that_fits_is_kept() {
         ("2025-01-02T00:00:00", "text", "date", "2025-01-02"),
         ("2025-01-02T03:00:00+01:00", "text", "timestamptz", "2025-01-02T02:00:00Z"),
         ("10:30:00", "text", "time(s)", "10:30:00"),
+        // New York was 4:56:02 behind, which RFC 3339 cannot say.
+        ("1880-01-01T12:00:00Z", "text", "timestamp(s, America/New_York)", "1880-01-01T12:00:00Z"),
+        ("-PT90.50S", "text", "duration(ms)", "-PT90.5S"),
+        ("9223372036854775807", "text", "duration(s)", "PT9223372036854775807S"),
         ("1152921504606846976", "integer", "decimal(19,0)", "1152921504606846976"),
         ("-0.0", "float", "integer", "0"),
         ("NaN", "float", "float32", "NaN"),
