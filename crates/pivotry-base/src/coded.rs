@@ -8,11 +8,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
-use arrow::compute::{CastOptions, cast_with_options, take};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, make_array};
+use arrow::compute::{CastOptions, cast_with_options, concat, take};
 use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
+use arrow::error::ArrowError;
 
-use crate::Result;
+use crate::{Result, pack};
 
 /// The type of the values, without the dictionary or run ends around them.
 pub fn value_type(data_type: &DataType) -> &DataType {
@@ -32,6 +33,7 @@ pub fn plain(array: &ArrayRef, logical: &DataType) -> Result<ArrayRef> {
         Some(coded) if coded.values().data_type() == logical => {
             Ok(take(coded.values(), coded.keys(), None)?)
         }
+        _ if pack::is_needed(logical) => pack::pack(array, logical),
         _ => {
             let strict = CastOptions { safe: false, ..CastOptions::default() };
             Ok(cast_with_options(array, logical, &strict)?)
@@ -49,6 +51,35 @@ pub fn plain_batch(batch: &RecordBatch, logical: &SchemaRef) -> Result<RecordBat
     let columns = batch.columns().iter().zip(logical.fields());
     let columns = columns.map(|(array, field)| plain(array, field.data_type()));
     coded_batch(logical, columns.collect::<Result<_>>()?, batch.num_rows())
+}
+
+/// Makes one column of several of one type, by Arrow's `concat` or `interleave`. Those keep unused and
+/// repeated entries of dictionaries; where that outgrows narrow keys, the values are joined instead.
+pub fn join(
+    arrays: &[&dyn Array],
+    how: impl Fn(&[&dyn Array]) -> Result<ArrayRef, ArrowError>,
+) -> Result<ArrayRef> {
+    match how(arrays) {
+        Err(ArrowError::DictionaryKeyOverflowError) => {
+            let values = arrays.iter().map(|array| unwrapped(&make_array(array.to_data())));
+            let values = values.collect::<Result<Vec<_>>>()?;
+            let joined = how(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+            plain(&joined, arrays[0].data_type())
+        }
+        joined => Ok(joined?),
+    }
+}
+
+/// One batch of several that have exactly this schema.
+pub fn concat_batches(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<RecordBatch> {
+    if batches.is_empty() {
+        return Ok(RecordBatch::new_empty(Arc::clone(schema)));
+    }
+    let columns = (0..schema.fields().len()).map(|column| {
+        join(&batches.iter().map(|batch| batch.column(column).as_ref()).collect::<Vec<_>>(), concat)
+    });
+    let rows = batches.iter().map(RecordBatch::num_rows).sum();
+    coded_batch(schema, columns.collect::<Result<_>>()?, rows)
 }
 
 /// A batch of columns that follow a logical schema but may be coded.

@@ -217,6 +217,11 @@ impl From<ArrowError> for Error {
             }
             ArrowError::IoError(_, error) => error.into(),
             ArrowError::ArithmeticOverflow(message) => Self::new(ErrorKind::Overflow, message),
+            ArrowError::DictionaryKeyOverflowError => Self::new(
+                ErrorKind::Overflow,
+                "a dictionary column has more distinct values than its keys can number",
+            )
+            .with_help("convert it to the type of its values first, as in cast(... as text)"),
             other => Self::data(other.to_string()),
         }
     }

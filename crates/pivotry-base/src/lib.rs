@@ -10,6 +10,7 @@ mod error;
 pub mod names;
 mod notes;
 mod options;
+mod pack;
 mod scan;
 pub mod types;
 pub mod spell;

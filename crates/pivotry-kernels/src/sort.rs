@@ -7,10 +7,10 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
-use arrow::compute::{concat_batches, interleave, take_record_batch};
+use arrow::compute::{interleave, take_record_batch};
 use arrow::datatypes::SchemaRef;
 use arrow::row::Rows;
-use pivotry_base::coded::{coded_batch, plain_batch};
+use pivotry_base::coded::{coded_batch, concat_batches, join, plain_batch};
 use pivotry_base::{Batches, Result};
 use rayon::prelude::*;
 
@@ -40,7 +40,7 @@ impl Sort {
         let sorted = sorter
             .finish(batches.par_iter().map(|batch| sorter.key(batch)).collect::<Result<_>>()?);
         let parts = (0..sorted.parts()).into_par_iter().flat_map_iter(|part| sorted.part(part));
-        Ok(concat_batches(schema, &parts.collect::<Result<Vec<_>>>()?)?)
+        concat_batches(schema, &parts.collect::<Result<Vec<_>>>()?)
     }
 }
 
@@ -220,7 +220,7 @@ impl Dealt {
                 .iter()
                 .map(|keyed| keyed.batch.column(column).as_ref())
                 .collect();
-            Ok(interleave(&arrays, &places)?)
+            join(&arrays, |arrays| interleave(arrays, &places))
         });
         coded_batch(&self.schema, columns.collect::<Result<Vec<ArrayRef>>>()?, entries.len())
     }

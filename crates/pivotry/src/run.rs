@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
+use pivotry_base::coded::concat_batches;
 use pivotry_exec::{Opens, Runner};
 use pivotry_io::{Input, Output};
 use pivotry_plan::planner::{Environment, Plan};

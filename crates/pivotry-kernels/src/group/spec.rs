@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::compute::concat_batches;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use pivotry_base::Result;
-use pivotry_base::coded::{plain_batch, value_type};
+use pivotry_base::coded::{concat_batches, plain_batch, value_type};
 use rayon::prelude::*;
 
 use super::Grouping;
@@ -146,7 +145,7 @@ impl GroupBy {
         let batches = (0..grouped.batches()).into_par_iter().map(|index| grouped.batch(index));
         let batches = batches.chain(grouped.total_row().transpose());
         let batches = batches.map(|batch| plain_batch(&batch?, &schema));
-        Ok(concat_batches(&schema, &batches.collect::<Result<Vec<_>>>()?)?)
+        concat_batches(&schema, &batches.collect::<Result<Vec<_>>>()?)
     }
 
     /// Checks all that can be checked without rows, and gives the result's schema unless its columns
