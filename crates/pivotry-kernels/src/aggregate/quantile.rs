@@ -1,16 +1,17 @@
 //! `median` and `quantile`: exact, with linear interpolation.
 
+use std::any::Any;
+
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::DataType;
 use pivotry_base::coded::{plain, unwrapped};
 use pivotry_base::{Error, Result};
-use rayon::prelude::*;
 
-use super::accumulator::for_each_value;
-use super::bags::{Bag, CELLS_PER_TASK, concat_bags, items, lists, words_by_cell};
+use super::bags::Bags;
+use super::lists::{items, lists};
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State, floats, is_time};
-use crate::shape::{Purpose, Shape, Words, float_array, float_of_word};
+use crate::shape::{Purpose, Words, float_array, float_of_word};
 
 pub(super) fn median(arguments: &Arguments) -> Result<State> {
     at(0.5, arguments)
@@ -36,14 +37,14 @@ fn at(q: f64, arguments: &Arguments) -> Result<State> {
     if time.is_none() {
         arguments.need_number(0)?;
     }
-    State::of(Quantile { q, time, bags: Vec::new() })
+    State::of(Quantile { q, time, bags: Bags::new(arguments.thresholds.block_values, None) })
 }
 
 struct Quantile {
     q: f64,
     /// Times stay times, rounded down to their unit. Numbers become floats.
     time: Option<Words>,
-    bags: Vec<Bag>,
+    bags: Bags,
 }
 
 impl Quantile {
@@ -73,29 +74,27 @@ fn between_floats((below, above, share): (i64, i64, f64)) -> f64 {
 }
 
 fn between_times((below, above, share): (i64, i64, f64)) -> i64 {
-    below.saturating_add_unsigned((above.abs_diff(below) as f64 * share) as u64).min(above)
+    // In integers, since a float cannot count the nanoseconds of more than 104 days.
+    const PARTS: u128 = 1_000_000_000_000;
+    let way = u128::from(above.abs_diff(below)) * (share * PARTS as f64).round() as u128 / PARTS;
+    below.saturating_add_unsigned(way as u64)
 }
 
 impl Accumulator for Quantile {
     fn resize(&mut self, cells: usize) {
-        self.bags.resize_with(cells, Bag::new);
+        self.bags.resize(cells);
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let (words, nulls) = self.words(&rows.columns[0])?;
-        for_each_value(rows.cells, &words, nulls.as_ref(), |cell, word| self.bags[cell].push(word));
+        self.bags.add(rows.cells, &words, nulls.as_ref());
         Ok(())
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
-        let cells = cells.par_iter().with_min_len(CELLS_PER_TASK);
-        let brackets = cells.map_init(Vec::new, |scratch, &cell| {
-            self.bags[cell as usize].as_slice().clone_into(scratch);
-            bracket(scratch, self.q)
-        });
-        let brackets = brackets.collect::<Vec<_>>().into_iter();
+        let brackets = self.bags.finish(cells, |words, ()| bracket(words, self.q)).into_iter();
         Ok(match &self.time {
-            Some(time) => time.write(brackets.map(|bracket| bracket.map(between_times)))?,
+            Some(time) => time.times(brackets.map(|bracket| bracket.map(between_times)))?,
             None => float_array(brackets.map(|bracket| bracket.map(between_floats))),
         })
     }
@@ -103,15 +102,22 @@ impl Accumulator for Quantile {
 
 impl Mergeable for Quantile {
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let (offsets, words) = concat_bags(&self.bags, cells)?;
+        let (offsets, words) = self.bags.export(cells)?;
         let values = self.time.as_ref().unwrap_or(&Words::FLOAT).array(words, None)?;
         Ok(vec![lists(offsets, values, None)?])
     }
 
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         let (words, _) = self.words(&items(&states[0]))?;
-        words_by_cell(cells, &states[0], &words)
-            .for_each(|(cell, words)| self.bags[cell].extend_from_slice(words));
+        self.bags.import(cells, &states[0], &words);
+        Ok(())
+    }
+
+    fn merge(&mut self, to: &[u32], other: &dyn Mergeable, from: &[u32]) -> Result<()> {
+        match (other as &dyn Any).downcast_ref::<Self>() {
+            Some(other) => self.bags.merge(to, &other.bags, from),
+            None => self.import(to, &other.export(from)?)?,
+        }
         Ok(())
     }
 }

@@ -30,7 +30,8 @@ pub(super) fn sum(arguments: &Arguments) -> Result<State> {
 
 pub(super) fn avg(arguments: &Arguments) -> Result<State> {
     let input = arguments.value_type(0);
-    if input.is_floating() {
+    // A float adds up millions of the largest 32-bit integers exactly, in a smaller state.
+    if input.is_floating() || (input.is_integer() && input.primitive_width() <= Some(4)) {
         return floats::avg();
     }
     let time = Words::of(input, Purpose::Value).filter(|_| is_time(input));
@@ -95,6 +96,9 @@ impl Accumulator for Sum {
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
+        if let (DataType::Int64, Some(totals)) = (&self.result, self.sums.words(cells)) {
+            return Ok(Words::INTEGER.write(totals)?);
+        }
         Ok(match &self.result {
             DataType::UInt64 => self.array::<UInt64Type>(self.totals(
                 cells,
@@ -167,7 +171,7 @@ impl Accumulator for Avg {
         }
         let states = cells.iter().map(|&cell| (self.sums.total(cell), self.counts.get(cell)));
         Ok(match &self.time {
-            Some(time) => time.write(states.map(|(total, count)| match total {
+            Some(time) => time.times(states.map(|(total, count)| match total {
                 Total::Word(word) => word.checked_div_euclid(count),
                 Total::Wide(wide) => {
                     Some(wide?.to_i128()?.checked_div_euclid(count.into())? as i64)

@@ -1,6 +1,5 @@
 //! Values of up to 64 bits, as signed words that order as the values do.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -8,6 +7,7 @@ use arrow::array::{
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, IntervalUnit, TimeUnit};
+use arrow::temporal_conversions::MILLISECONDS_IN_DAY;
 use pivotry_base::coded::{plain, unwrapped};
 use pivotry_base::{Error, Result};
 
@@ -123,6 +123,18 @@ impl Words {
         Ok(make_array(data.nulls(nulls).build()?))
     }
 
+    /// Computed times, rounded down to what the type can hold: a 64-bit date counts milliseconds, but
+    /// only those of whole days.
+    pub(crate) fn times(
+        &self,
+        ticks: impl ExactSizeIterator<Item = Option<i64>>,
+    ) -> Result<ArrayRef> {
+        let step = if self.data_type == DataType::Date64 { MILLISECONDS_IN_DAY } else { 1 };
+        self.write(
+            ticks.map(|ticks| ticks.map(|ticks| ticks.saturating_sub(ticks.rem_euclid(step)))),
+        )
+    }
+
     /// Arrow does not check a decimal against its precision, so one that is too long must not be cut.
     fn narrow_decimals(&self, array: &ArrayRef) -> Result<ScalarBuffer<i64>> {
         let values = natives::<i128>(array);
@@ -166,10 +178,6 @@ impl Shape for Words {
     fn assign_if(condition: bool, target: &mut i64, value: i64) {
         *target = std::hint::select_unpredictable(condition, value, *target);
     }
-
-    fn compare(value: i64, kept: &i64) -> Ordering {
-        value.cmp(kept)
-    }
 }
 
 /// An array of floats, built without a branch for each value.
@@ -178,16 +186,23 @@ pub(crate) fn float_array(values: impl ExactSizeIterator<Item = Option<f64>>) ->
     Arc::new(Float64Array::new(floats.into(), nulls))
 }
 
-fn split_nulls<T: Copy + Default>(
-    mut values: impl ExactSizeIterator<Item = Option<T>>,
-) -> (Vec<T>, Option<NullBuffer>) {
-    let mut natives = vec![T::default(); values.len()];
-    let valid = NullBuffer::new(BooleanBuffer::collect_bool(natives.len(), |row| {
-        let value = values.next().flatten();
-        natives[row] = value.unwrap_or_default();
-        value.is_some()
-    }));
+/// The loop that fetches the values does nothing else, so that their cache misses overlap.
+#[inline]
+fn split_nulls<T: Copy + Default>(values: impl ExactSizeIterator<Item = Option<T>>) -> (Vec<T>, Option<NullBuffer>) {
+    let mut flags = vec![0; values.len().next_multiple_of(8)];
+    let natives = values.zip(&mut flags).map(|(value, flag)| {
+        *flag = u8::from(value.is_some());
+        value.unwrap_or_default()
+    });
+    let natives: Vec<T> = natives.collect();
+    let valid = NullBuffer::new(pack(&flags, natives.len()));
     (natives, (valid.null_count() > 0).then_some(valid))
+}
+
+/// Turns bytes that are 0 or 1 into bits: the product gathers eight of them in its top byte.
+fn pack(flags: &[u8], len: usize) -> BooleanBuffer {
+    let bits = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    BooleanBuffer::new(Buffer::from_vec(flags.as_chunks().0.iter().map(bits).collect()), 0, len)
 }
 
 fn natives<T: ArrowNativeType>(array: &ArrayRef) -> ScalarBuffer<T> {
