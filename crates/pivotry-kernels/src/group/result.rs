@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, Int64Array, RecordBatch, UInt32Array};
 use arrow::compute::{concat, take};
-use arrow::datatypes::{DataType, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use pivotry_base::Result;
 use pivotry_base::coded::{coded_batch, plain, unwrapped, value_type};
-use pivotry_base::convert::exact;
+use pivotry_base::spell::spell;
 
 use super::columns::Columns;
 use super::heading::Heading;
@@ -179,7 +179,7 @@ impl Grouped {
 
     fn assemble(&self, mut strips: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         if self.has_total_row() {
-            strips[0] = exact(&strips[0], &DataType::Utf8)?;
+            strips[0] = Arc::new(spell(&strips[0])?);
         }
         let schema = &self.heading.schema;
         for (key, field) in strips.iter_mut().zip(schema.fields()).take(self.setup.spec.by.len()) {
