@@ -1,0 +1,6 @@
+//! The library, through its public interface.
+
+mod generate;
+mod library;
+mod properties;
+mod reference;
