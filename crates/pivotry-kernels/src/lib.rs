@@ -40,6 +40,7 @@ mod explode;
 pub mod expr;
 mod fields;
 mod group;
+mod memory;
 mod repeat;
 mod shape;
 mod sort;

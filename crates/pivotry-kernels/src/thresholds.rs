@@ -22,8 +22,8 @@ pub struct Thresholds {
     pub result_cells: usize,
     /// The most rows in a batch that a kernel makes.
     pub batch_rows: usize,
-    /// Values that a distinct count gathers for a cell before it first looks for repeats.
-    pub distinct_values: usize,
+    /// Values that a median or a distinct count gathers for a cell before it sets them aside in a block.
+    pub block_values: usize,
 }
 
 impl Default for Thresholds {
@@ -35,7 +35,7 @@ impl Default for Thresholds {
             round_rows: 256 * 1024,
             result_cells: 64 * 1024,
             batch_rows: BATCH_ROWS,
-            distinct_values: 64,
+            block_values: 128,
         }
     }
 }
@@ -49,6 +49,6 @@ impl Thresholds {
         round_rows: 4,
         result_cells: 8,
         batch_rows: 3,
-        distinct_values: 2,
+        block_values: 2,
     };
 }

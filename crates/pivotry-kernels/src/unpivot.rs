@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use pivotry_base::coded::{coded_batch, value_type};
 use pivotry_base::convert::exact;
 use pivotry_base::types::{common_type, type_name};
-use pivotry_base::{BATCH_CELLS, Batches, Cause, Error, ErrorKind, Notes, Result};
+use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result};
 
 use crate::expr::Expr;
 use crate::fields::{check_distinct, evaluate, like};
@@ -201,7 +201,7 @@ impl Unpivoter {
     /// and its columns may be [coded](pivotry_base::coded).
     pub fn apply(&self, batch: &RecordBatch, notes: &Notes) -> Batches {
         let (this, batch, notes) = (self.clone(), batch.clone(), notes.clone());
-        let step = (BATCH_CELLS / self.spec.slots).max(1);
+        let step = self.rows_to_stack();
         Box::new((0..batch.num_rows()).step_by(step).flat_map(move |start| -> Batches {
             let input = match this.input(&batch.slice(start, step.min(batch.num_rows() - start))) {
                 Ok(input) => input,
@@ -211,7 +211,9 @@ impl Unpivoter {
                 Cause::DropNulls,
                 input.present.as_ref().map_or(0, |present| present.null_count() as u64),
             );
-            let rows = (rows_per_batch(&input.kept, this.batch_rows) / this.spec.slots).max(1);
+            // The rounding above must not leave a tiny batch after each full one.
+            let most = this.batch_rows + this.batch_rows / 4;
+            let rows = (rows_per_batch(&input.kept, most) / this.spec.slots).max(1);
             let this = this.clone();
             Box::new(
                 (0..input.rows)
@@ -219,6 +221,15 @@ impl Unpivoter {
                     .map(move |start| this.output(&input, start, rows.min(input.rows - start))),
             )
         }))
+    }
+
+    /// The input rows whose values are stacked at once: few enough to stay in the cache. The count is an
+    /// odd multiple of eight, or else all the slots' values for one row would compete for one cache set.
+    fn rows_to_stack(&self) -> usize {
+        match self.spec.slots {
+            1 => usize::MAX,
+            slots => (self.batch_rows / slots).max(self.batch_rows / 64) & !15 | 8,
+        }
     }
 
     fn input(&self, batch: &RecordBatch) -> Result<Input> {

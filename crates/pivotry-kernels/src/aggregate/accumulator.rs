@@ -1,16 +1,15 @@
 //! The traits that every aggregate function implements.
 
+use std::any::Any;
 use std::ops::{Deref, DerefMut};
 
 use arrow::array::ArrayRef;
-use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use pivotry_base::coded::plain;
 use pivotry_base::{Error, Result};
 
 use crate::expr::Expr;
-use crate::shape::for_each_valid;
 
 /// An aggregate function of your own.
 pub trait AggregateFunction: Send + Sync {
@@ -37,14 +36,15 @@ pub trait Accumulator: Send + Sync {
 
 /// An accumulator whose states can be taken apart and combined. This is what lets each thread keep
 /// states of its own, and what totals are computed from.
-pub trait Mergeable: Accumulator {
+pub trait Mergeable: Accumulator + Any {
     /// The states of these cells, as arrays with one row for each and with the same types in every call.
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>>;
 
     /// Adds each row of exported states to a cell. Several rows may name one cell.
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()>;
 
-    /// Adds the cells `from` of another accumulator of the same call to the cells `to` of this one.
+    /// Adds the cells `from` of another accumulator of the same call to the cells `to` of this one. For a
+    /// shorter way than through arrays, cast `other` to `&dyn Any` and on to your own type.
     fn merge(&mut self, to: &[u32], other: &dyn Mergeable, from: &[u32]) -> Result<()> {
         self.import(to, &other.export(from)?)
     }
@@ -118,18 +118,6 @@ impl Rows<'_> {
     pub fn argument(&self, index: usize) -> Result<ArrayRef> {
         plain(&self.columns[index], &self.types[index])
     }
-}
-
-/// Visits the cell and value of each row that is not null.
-#[inline(always)]
-pub(super) fn for_each_value<T: Copy>(
-    cells: &[u32],
-    values: &[T],
-    nulls: Option<&NullBuffer>,
-    mut visit: impl FnMut(usize, T),
-) {
-    let values = &values[..cells.len()];
-    for_each_valid(cells.len(), nulls, |row| visit(cells[row] as usize, values[row]));
 }
 
 /// Where a row stands in the input: its piece, then its row in the piece. No piece needs to know how

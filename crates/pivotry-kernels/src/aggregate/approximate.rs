@@ -10,7 +10,7 @@ use pivotry_base::{Error, Result};
 use smallvec::SmallVec;
 use twox_hash::XxHash64;
 
-use super::accumulator::for_each_value;
+use super::per_cell::PerCell;
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
 use crate::shape::{AnyShape, Purpose, Shape};
 
@@ -28,13 +28,13 @@ const MAX_MARKS: usize = REGISTERS / 16;
 pub(super) fn approx_count_distinct(arguments: &Arguments) -> Result<State> {
     State::of(Approximate {
         shape: AnyShape::of(arguments.value_type(0), Purpose::Key)?,
-        sketches: Vec::new(),
+        sketches: PerCell::default(),
     })
 }
 
 struct Approximate {
     shape: AnyShape,
-    sketches: Vec<Sketch>,
+    sketches: PerCell<Sketch>,
 }
 
 #[derive(Clone)]
@@ -143,34 +143,36 @@ impl Accumulator for Approximate {
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {
-        let mut add = |cell: usize, hash| self.sketches[cell].add(mark_of(hash));
+        let sketches = &mut self.sketches;
         match &self.shape {
             AnyShape::Words(shape) => shape.read(&rows.columns[0], |words, nulls| {
-                for_each_value(rows.cells, words, nulls, |cell, word| add(cell, scramble(word)));
+                sketches.update(rows.cells, nulls, |sketch, row| {
+                    sketch.add(mark_of(scramble(words[row])))
+                });
             }),
             AnyShape::Bytes(shape) => shape.read(&rows.columns[0], |values, nulls| {
-                for_each_value(rows.cells, values, nulls, |cell, bytes| {
-                    add(cell, XxHash64::oneshot(0, bytes))
+                sketches.update(rows.cells, nulls, |sketch, row| {
+                    sketch.add(mark_of(XxHash64::oneshot(0, values[row])))
                 });
             }),
         }
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
-        let estimates = cells.iter().map(|&cell| self.sketches[cell as usize].clone().estimate());
+        let estimates = cells.iter().map(|&cell| self.sketches[cell].clone().estimate());
         Ok(Arc::new(Int64Array::from_iter_values(estimates)))
     }
 }
 
 impl Mergeable for Approximate {
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let sketches = cells.iter().map(|&cell| self.sketches[cell as usize].clone().into_bytes());
+        let sketches = cells.iter().map(|&cell| self.sketches[cell].clone().into_bytes());
         Ok(vec![Arc::new(BinaryArray::from_iter_values(sketches))])
     }
 
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         for (&cell, bytes) in cells.iter().zip(states[0].as_binary::<i32>()) {
-            let (sketch, bytes) = (&mut self.sketches[cell as usize], bytes.unwrap_or_default());
+            let (sketch, bytes) = (&mut self.sketches[cell], bytes.unwrap_or_default());
             if bytes.len() == REGISTERS {
                 sketch
                     .registers()

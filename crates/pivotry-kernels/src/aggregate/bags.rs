@@ -1,65 +1,158 @@
-//! States that hold many values for each cell, and their exported form: a list for each cell.
+//! Many words for each cell, for the aggregates that need all of a cell's values.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::Field;
-use pivotry_base::{Error, Result};
+use pivotry_base::Result;
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
-/// The words of one cell. Up to two need no allocation, which matters with nearly unique keys.
-pub(super) type Bag = SmallVec<[i64; 2]>;
+use super::lists::offsets;
+use super::per_cell::PerCell;
 
-/// Cells that one task finishes at the least, so that small bags do not drown in scheduling.
-pub(super) const CELLS_PER_TASK: usize = 16;
-
-/// The words of these cells, one cell after the other, and where each cell's begin.
-pub(super) fn concat_bags(bags: &[Bag], cells: &[u32]) -> Result<(OffsetBuffer<i32>, Vec<i64>)> {
-    let picked: Vec<&[i64]> = cells.iter().map(|&cell| bags[cell as usize].as_slice()).collect();
-    Ok((offsets(picked.iter().map(|bag| bag.len()))?, picked.concat()))
+/// Words gather in a small buffer, which stays in the cache, and are closed into a block when it is
+/// full. Blocks are never copied again: not to grow, and not to merge with another thread's.
+#[derive(Clone, Default)]
+struct Bag {
+    /// Up to two words need no allocation, which matters with nearly unique keys.
+    open: SmallVec<[i64; 2]>,
+    closed: Option<Box<Closed>>,
 }
 
-pub(super) fn offsets(lengths: impl Iterator<Item = usize>) -> Result<OffsetBuffer<i32>> {
-    OffsetBuffer::try_from_lengths(lengths)
-        .map_err(|_| Error::data("a few groups hold more than 2^31 values between them"))
+#[derive(Clone, Default)]
+struct Closed {
+    blocks: Vec<Arc<[i64]>>,
+    words: usize,
+    /// The number of words at which they are next thinned out.
+    thin_at: usize,
 }
 
-pub(super) fn lists(
-    offsets: OffsetBuffer<i32>,
-    items: ArrayRef,
-    nulls: Option<NullBuffer>,
-) -> Result<ArrayRef> {
-    let field = Field::new_list_field(items.data_type().clone(), true);
-    Ok(Arc::new(ListArray::try_new(Arc::new(field), offsets, items, nulls)?))
+/// Moves the words that matter to the front, and says how many there are.
+pub(super) type Thin = Box<dyn FnMut(&mut [i64]) -> usize + Send + Sync>;
+
+pub(super) struct Bags {
+    bags: PerCell<Bag>,
+    closer: Closer,
 }
 
-/// The items of a list for each cell.
-pub(super) fn items(lists: &ArrayRef) -> ArrayRef {
-    let lists = lists.as_list::<i32>();
-    let (first, last) = (lists.offsets()[0] as usize, lists.offsets()[lists.len()] as usize);
-    lists.values().slice(first, last - first)
+struct Closer {
+    block: usize,
+    thin: Option<Thin>,
+    scratch: Vec<i64>,
 }
 
-/// The cell of each of the [`items`].
-pub(super) fn cells_of_items(cells: &[u32], lists: &ArrayRef) -> Vec<u32> {
-    let mut repeated = Vec::new();
-    for (&cell, length) in cells.iter().zip(lists.as_list::<i32>().offsets().lengths()) {
-        repeated.resize(repeated.len() + length, cell);
+impl Bag {
+    fn len(&self) -> usize {
+        self.open.len() + self.closed.as_ref().map_or(0, |closed| closed.words)
     }
-    repeated
+
+    fn append_to(&self, words: &mut Vec<i64>) {
+        self.closed
+            .iter()
+            .flat_map(|closed| &closed.blocks)
+            .for_each(|block| words.extend_from_slice(block));
+        words.extend_from_slice(&self.open);
+    }
 }
 
-/// Each cell with its share of the words of the [`items`].
-pub(super) fn words_by_cell<'a>(
-    cells: &'a [u32],
-    lists: &'a ArrayRef,
-    mut words: &'a [i64],
-) -> impl Iterator<Item = (usize, &'a [i64])> {
-    let lengths = lists.as_list::<i32>().offsets().lengths();
-    cells.iter().zip(lengths).map(move |(&cell, length)| {
-        let share;
-        (share, words) = words.split_at(length);
-        (cell as usize, share)
-    })
+impl Closer {
+    #[inline(never)]
+    fn close(&mut self, bag: &mut Bag) {
+        let closed = bag.closed.get_or_insert_default();
+        closed.words += bag.open.len();
+        closed.blocks.push(bag.open.as_slice().into());
+        bag.open.clear();
+        let Some(thin) = self.thin.as_mut().filter(|_| closed.words >= closed.thin_at) else {
+            return;
+        };
+        self.scratch.clear();
+        closed.blocks.iter().for_each(|block| self.scratch.extend_from_slice(block));
+        let left = thin(&mut self.scratch);
+        // Where it removes little, the next try can wait longer.
+        if 4 * left > 3 * closed.words {
+            closed.thin_at = 8 * closed.words;
+        } else {
+            **closed = Closed {
+                blocks: vec![self.scratch[..left].into()],
+                words: left,
+                thin_at: 4 * left,
+            };
+        }
+    }
+
+    fn extend(&mut self, bag: &mut Bag, words: &[i64]) {
+        bag.open.extend_from_slice(words);
+        if bag.open.len() >= self.block {
+            self.close(bag);
+            bag.open.shrink_to_fit();
+        }
+    }
+}
+
+impl Bags {
+    /// With `thin`, a bag is thinned out each time that it has grown a few times over.
+    pub(super) fn new(block: usize, thin: Option<Thin>) -> Self {
+        Self { bags: PerCell::default(), closer: Closer { block, thin, scratch: Vec::new() } }
+    }
+
+    pub(super) fn resize(&mut self, cells: usize) {
+        self.bags.resize(cells, Bag::default());
+    }
+
+    pub(super) fn add(&mut self, cells: &[u32], words: &[i64], nulls: Option<&NullBuffer>) {
+        let (block, closer) = (self.closer.block, &mut self.closer);
+        self.bags.update(cells, nulls, |bag, row| {
+            bag.open.push(words[row]);
+            if bag.open.len() >= block {
+                closer.close(bag);
+            }
+        });
+    }
+
+    /// A result for each cell, in parallel. `finish` gets a copy of the cell's words, and scratch space.
+    pub(super) fn finish<S: Default, R: Send>(
+        &self,
+        cells: &[u32],
+        finish: impl Fn(&mut [i64], &mut S) -> R + Sync,
+    ) -> Vec<R> {
+        let cells = cells.par_iter();
+        let results = cells.map_init(<(Vec<i64>, S)>::default, |(words, scratch), &cell| {
+            words.clear();
+            words.reserve(self.bags[cell].len());
+            self.bags[cell].append_to(words);
+            finish(words, scratch)
+        });
+        results.collect()
+    }
+
+    /// The words of these cells, one cell after the other, and where each cell's begin.
+    pub(super) fn export(&self, cells: &[u32]) -> Result<(OffsetBuffer<i32>, Vec<i64>)> {
+        let offsets = offsets(self.bags.of(cells).map(Bag::len))?;
+        let mut words = Vec::with_capacity(offsets[cells.len()] as usize);
+        self.bags.of(cells).for_each(|bag| bag.append_to(&mut words));
+        Ok((offsets, words))
+    }
+
+    /// Adds a list to each cell, given the words of all their items.
+    pub(super) fn import(&mut self, cells: &[u32], lists: &ArrayRef, mut words: &[i64]) {
+        for (&cell, length) in cells.iter().zip(lists.as_list::<i32>().offsets().lengths()) {
+            let share;
+            (share, words) = words.split_at(length);
+            self.closer.extend(&mut self.bags[cell], share);
+        }
+    }
+
+    pub(super) fn merge(&mut self, to: &[u32], other: &Self, from: &[u32]) {
+        for (&cell, other) in to.iter().zip(other.bags.of(from)) {
+            let bag = &mut self.bags[cell];
+            if let Some(other) = &other.closed {
+                let closed = bag.closed.get_or_insert_default();
+                closed.blocks.extend_from_slice(&other.blocks);
+                closed.words += other.words;
+                closed.thin_at = closed.thin_at.max(2 * other.thin_at);
+            }
+            self.closer.extend(bag, &other.open);
+        }
+    }
 }

@@ -6,24 +6,23 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::Int64Type;
 use pivotry_base::Result;
 
-use super::accumulator::for_each_value;
+use super::per_cell::PerCell;
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
-use crate::shape::for_each_valid;
 
 pub(super) fn count(_: &Arguments) -> Result<State> {
     State::of(Count::default())
 }
 
 #[derive(Default)]
-pub(super) struct Count(Vec<i64>);
+pub(super) struct Count(PerCell<i64>);
 
 impl Count {
     pub(super) fn get(&self, cell: u32) -> i64 {
-        self.0[cell as usize]
+        self.0[cell]
     }
 
     fn counts(&self, cells: &[u32]) -> ArrayRef {
-        Arc::new(Int64Array::from_iter_values(cells.iter().map(|&cell| self.get(cell))))
+        Arc::new(Int64Array::from_iter_values(self.0.of(cells).copied()))
     }
 }
 
@@ -34,8 +33,7 @@ impl Accumulator for Count {
 
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let nulls = rows.columns.first().and_then(Array::logical_nulls);
-        let (counts, cells) = (self.0.as_mut_slice(), rows.cells);
-        for_each_valid(cells.len(), nulls.as_ref(), |row| counts[cells[row] as usize] += 1);
+        self.0.update(rows.cells, nulls.as_ref(), |count, _| *count += 1);
         Ok(())
     }
 
@@ -51,7 +49,7 @@ impl Mergeable for Count {
 
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         let counts = states[0].as_primitive::<Int64Type>().values();
-        for_each_value(cells, counts, None, |cell, count| self.0[cell] += count);
+        self.0.update(cells, None, |count, row| *count += counts[row]);
         Ok(())
     }
 }

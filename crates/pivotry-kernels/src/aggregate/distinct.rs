@@ -1,8 +1,9 @@
 //! `count_distinct`, of any type.
 //!
 //! One hash set of all (cell, value) pairs would miss the cache for every row. Instead each row is
-//! appended to its cell's bag, and a bag drops its repeats only when it is full, within the cache.
+//! appended to its cell's bag, and a bag drops its repeats only now and then, within the cache.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, Int64Array};
@@ -10,17 +11,12 @@ use arrow::buffer::{NullBuffer, ScalarBuffer};
 use hashbrown::HashSet;
 use pivotry_base::Result;
 use pivotry_base::coded::unwrapped;
-use rayon::prelude::*;
 
-use super::accumulator::for_each_value;
-use super::bags::{Bag, CELLS_PER_TASK, concat_bags, items, lists, words_by_cell};
+use super::bags::Bags;
+use super::lists::{items, lists};
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
 use crate::coder::ColumnCoder;
 use crate::shape::{Purpose, Words};
-
-/// After dropping repeats, a bag gets room for this many times what is left. With few repeats, each
-/// value is then looked at little more than once before the end.
-const GROWTH: usize = 8;
 
 /// Up to this many words are quicker to compare with each other than to hash.
 const FEW: usize = 16;
@@ -34,15 +30,14 @@ pub(super) fn count_distinct(arguments: &Arguments) -> Result<State> {
         Some(words) => Values::Words(words),
         None => Values::Ids(Box::new(ColumnCoder::new(input, arguments.thresholds)?)),
     };
-    let least_full = arguments.thresholds.distinct_values;
-    State::of(Distinct { values, bags: Vec::new(), least_full, seen: Seen::default() })
+    let mut seen = Seen::default();
+    let thin = Box::new(move |words: &mut [i64]| seen.keep_distinct(words));
+    State::of(Distinct { values, bags: Bags::new(arguments.thresholds.block_values, Some(thin)) })
 }
 
 struct Distinct {
     values: Values,
-    bags: Vec<Bag>,
-    least_full: usize,
-    seen: Seen,
+    bags: Bags,
 }
 
 /// What stands for a value in a bag.
@@ -106,13 +101,6 @@ impl Seen {
         words[..distinct].iter().for_each(|word| bits[(word - least) as usize / 64] = 0);
         distinct
     }
-
-    #[cold]
-    fn make_room(&mut self, bag: &mut Bag, more: usize) {
-        let distinct = self.keep_distinct(bag);
-        bag.truncate(distinct);
-        bag.reserve_exact(more.max((GROWTH - 1) * distinct));
-    }
 }
 
 #[inline(always)]
@@ -129,50 +117,40 @@ fn keep_new(words: &mut [i64], mut is_new: impl FnMut(&[i64], i64) -> bool) -> u
 
 impl Accumulator for Distinct {
     fn resize(&mut self, cells: usize) {
-        self.bags.resize_with(cells, Bag::new);
+        self.bags.resize(cells);
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let (words, nulls) = self.values.words(&rows.columns[0])?;
-        let Self { bags, least_full, seen, .. } = self;
-        for_each_value(rows.cells, &words, nulls.as_ref(), |cell, word| {
-            let bag = &mut bags[cell];
-            if bag.len() == bag.capacity() && bag.len() >= *least_full {
-                seen.make_room(bag, 1);
-            }
-            bag.push(word);
-        });
+        self.bags.add(rows.cells, &words, nulls.as_ref());
         Ok(())
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
-        let cells = cells.par_iter().with_min_len(CELLS_PER_TASK);
-        let counts = cells.map_init(<(Seen, Vec<i64>)>::default, |(seen, scratch), &cell| {
-            self.bags[cell as usize].as_slice().clone_into(scratch);
-            seen.keep_distinct(scratch) as i64
-        });
-        Ok(Arc::new(Int64Array::from(counts.collect::<Vec<_>>())))
+        let counts =
+            self.bags.finish(cells, |words, seen: &mut Seen| seen.keep_distinct(words) as i64);
+        Ok(Arc::new(Int64Array::from(counts)))
     }
 }
 
 impl Mergeable for Distinct {
     /// A list of each cell's values, in which some may repeat.
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let (offsets, words) = concat_bags(&self.bags, cells)?;
+        let (offsets, words) = self.bags.export(cells)?;
         Ok(vec![lists(offsets, self.values.array(words)?, None)?])
     }
 
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         let (words, _) = self.values.words(&items(&states[0]))?;
-        for (cell, words) in words_by_cell(cells, &states[0], &words) {
-            let bag = &mut self.bags[cell];
-            // Merging two threads' bags is not worth a search for repeats; merging a hundred is.
-            if bag.len() + words.len() > bag.capacity()
-                && bag.len() >= self.least_full.max(2 * words.len())
-            {
-                self.seen.make_room(bag, words.len());
-            }
-            bag.extend_from_slice(words);
+        self.bags.import(cells, &states[0], &words);
+        Ok(())
+    }
+
+    fn merge(&mut self, to: &[u32], other: &dyn Mergeable, from: &[u32]) -> Result<()> {
+        // Ids mean nothing outside their own coder.
+        match ((other as &dyn Any).downcast_ref::<Self>(), &self.values) {
+            (Some(other), Values::Words(_)) => self.bags.merge(to, &other.bags, from),
+            _ => self.import(to, &other.export(from)?)?,
         }
         Ok(())
     }

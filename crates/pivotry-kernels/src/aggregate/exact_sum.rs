@@ -8,17 +8,15 @@ use arrow::datatypes::{DataType, Decimal128Type, Decimal256Type, Int64Type, UInt
 use pivotry_base::coded::unwrapped;
 use pivotry_base::{Error, Result};
 
-use super::accumulator::for_each_value;
+use super::per_cell::PerCell;
 use crate::shape::{Purpose, Shape, Words};
-
-/// Marks a cell with no value. A total of exactly this much is kept as a carry.
-const EMPTY: i64 = i64::MIN;
 
 /// Each total is a 64-bit word plus a carry, which takes whatever would overflow the word. Only the
 /// finished total has to fit its type, so the answer does not depend on the order of the additions.
 #[derive(Default)]
 pub(super) struct ExactSums {
-    words: Vec<i64>,
+    /// Twice the total, plus one once the cell has a value.
+    words: PerCell<i64>,
     /// As long as the last cell that has one requires: for most data, empty.
     carries: Vec<Carry>,
 }
@@ -68,7 +66,7 @@ pub(super) enum Total {
 
 impl ExactSums {
     pub(super) fn resize(&mut self, cells: usize) {
-        self.words.resize(cells, EMPTY);
+        self.words.resize(cells, 0);
     }
 
     pub(super) fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()> {
@@ -112,36 +110,42 @@ impl ExactSums {
         narrow: impl Fn(T) -> Option<i64>,
         widen: impl Fn(T) -> i256,
     ) {
-        let (words, carries) = (self.words.as_mut_slice(), &mut self.carries);
-        for_each_value(cells, values, nulls, |cell, value| {
-            let word = &mut words[cell];
-            let before = if *word == EMPTY { 0 } else { *word };
-            *word = match narrow(value).and_then(|value| before.checked_add(value)) {
-                Some(total) if total != EMPTY => total,
-                _ => {
-                    carry(carries, cell, Carry::of(widen(value)));
-                    before
+        let (values, carries) = (&values[..cells.len()], &mut self.carries);
+        self.words.update(cells, nulls, |word, row| {
+            match narrow(values[row]).and_then(|value| word.checked_add(value.checked_add(value)?))
+            {
+                Some(total) => *word = total | 1,
+                None => {
+                    *word |= 1;
+                    carry(carries, cells[row] as usize, Carry::of(widen(values[row])));
                 }
-            };
+            }
         });
     }
 
     #[inline]
     pub(super) fn total(&self, cell: u32) -> Total {
-        match (self.words[cell as usize], self.carries.get(cell as usize)) {
-            (EMPTY, _) => Total::Empty,
-            (word, None) => Total::Word(word),
-            (word, Some(carry)) => {
+        match (total_in(self.words[cell]), self.carries.get(cell as usize)) {
+            (None, _) => Total::Empty,
+            (Some(word), None) => Total::Word(word),
+            (Some(word), Some(carry)) => {
                 let Carry { high, low } = carry.plus(Carry::of(word.into()));
                 Total::Wide(high.to_i128().map(|high| i256::from_parts(low, high)))
             }
         }
     }
 
+    /// The totals of these cells, if no cell at all has a carry.
+    pub(super) fn words<'a>(
+        &'a self,
+        cells: &'a [u32],
+    ) -> Option<impl ExactSizeIterator<Item = Option<i64>>> {
+        self.carries.is_empty().then(|| self.words.of(cells).copied().map(total_in))
+    }
+
     /// Two columns: the word, and the carry as 48 little-endian bytes.
     pub(super) fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let words =
-            cells.iter().map(|&cell| Some(self.words[cell as usize]).filter(|&word| word != EMPTY));
+        let words = self.words.of(cells).copied().map(total_in);
         let carries = if self.carries.is_empty() {
             BinaryArray::new_null(cells.len())
         } else {
@@ -167,6 +171,10 @@ impl ExactSums {
         }
         Ok(())
     }
+}
+
+fn total_in(word: i64) -> Option<i64> {
+    (word != 0).then_some(word >> 1)
 }
 
 #[cold]

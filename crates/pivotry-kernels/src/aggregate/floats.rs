@@ -10,8 +10,9 @@ use arrow::datatypes::{DataType, Field, Float64Type};
 use pivotry_base::coded::{plain, unwrapped};
 use pivotry_base::{Error, Result};
 
+use super::per_cell::PerCell;
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
-use crate::shape::{float_array, for_each_valid};
+use crate::shape::float_array;
 
 /// An aggregate of `INPUTS` numbers with a state of `N` floats. Rows where any input is null are skipped.
 trait Fold<const INPUTS: usize, const N: usize>: Send + Sync + 'static {
@@ -181,11 +182,11 @@ fn need_numbers(arguments: &Arguments) -> Result<()> {
 fn folded<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize>(
     members: Option<[&'static str; INPUTS]>,
 ) -> Result<State> {
-    State::of(Folded::<F, INPUTS, N> { states: Vec::new(), members, fold: PhantomData })
+    State::of(Folded::<F, INPUTS, N> { states: PerCell::default(), members, fold: PhantomData })
 }
 
 struct Folded<F, const INPUTS: usize, const N: usize> {
-    states: Vec<[f64; N]>,
+    states: PerCell<[f64; N]>,
     /// The inputs are these members of one struct, rather than arguments of their own.
     members: Option<[&'static str; INPUTS]>,
     fold: PhantomData<F>,
@@ -201,9 +202,7 @@ impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Folded<F, INPUTS, 
     ) -> Result<()> {
         let (floats, nulls) = floats(columns)?;
         let floats: [&[f64]; K] = std::array::from_fn(|column| &floats[column][..cells.len()]);
-        let states = self.states.as_mut_slice();
-        for_each_valid(cells.len(), nulls.as_ref(), |row| {
-            let cell = &mut states[cells[row] as usize];
+        self.states.update(cells, nulls.as_ref(), |cell, row| {
             *cell = F::merge(*cell, state(floats.map(|column| column[row])));
         });
         Ok(())
@@ -236,13 +235,13 @@ impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Accumulator for Fo
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
-        Ok(F::results(cells.iter().map(|&cell| self.states[cell as usize])))
+        Ok(F::results(self.states.of(cells).copied()))
     }
 }
 
 impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Mergeable for Folded<F, INPUTS, N> {
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let part = |part| cells.iter().map(move |&cell| self.states[cell as usize][part]);
+        let part = |part: usize| self.states.of(cells).map(move |state| state[part]);
         Ok((0..N)
             .map(|index| Arc::new(Float64Array::from_iter_values(part(index))) as ArrayRef)
             .collect())

@@ -11,7 +11,8 @@ use pivotry_base::Result;
 use pivotry_base::coded::{plain, value_type};
 use smallvec::SmallVec;
 
-use super::bags::{cells_of_items, items, lists, offsets};
+use super::lists::{cells_of_items, items, lists, offsets};
+use super::per_cell::PerCell;
 use super::{Accumulator, Call, Fault, Mergeable, Positions, Rows, State};
 use crate::Thresholds;
 use crate::coder::KeyCoder;
@@ -37,7 +38,7 @@ pub(super) fn gathering<'a>(
     State::of(Gather {
         columns: columns.collect(),
         chunks: 1,
-        rows: Vec::new(),
+        rows: PerCell::default(),
         finish: Box::new(finish),
     })
 }
@@ -46,7 +47,7 @@ struct Gather {
     /// For each column, the arrays as they arrived.
     columns: Vec<Vec<ArrayRef>>,
     chunks: u32,
-    rows: Vec<SmallVec<[Row; 1]>>,
+    rows: PerCell<SmallVec<[Row; 1]>>,
     finish: Finish,
 }
 
@@ -62,20 +63,20 @@ impl Gather {
         for (chunks, column) in self.columns.iter_mut().zip(columns) {
             chunks.push(plain(column, chunks[0].data_type())?);
         }
-        for (&cell, index) in cells.iter().zip(0..) {
-            let row = Row { position: positions.get(index as usize), chunk: self.chunks, index };
-            self.rows[cell as usize].push(row);
-        }
+        let chunk = self.chunks;
+        self.rows.update(cells, None, |rows, index| {
+            rows.push(Row { position: positions.get(index), chunk, index: index as u32 })
+        });
         self.chunks += 1;
         Ok(())
     }
 
     fn gathered(&self, cells: &[u32]) -> Result<Gathered> {
-        let offsets = offsets(cells.iter().map(|&cell| self.rows[cell as usize].len()))?;
+        let offsets = offsets(self.rows.of(cells).map(SmallVec::len))?;
         let mut rows = Vec::with_capacity(offsets[cells.len()] as usize);
         for &cell in cells {
             let start = rows.len();
-            rows.extend_from_slice(&self.rows[cell as usize]);
+            rows.extend_from_slice(&self.rows[cell]);
             // Each thread's rows are in order already, and this sort merges such runs.
             rows[start..].sort_by_key(|row| row.position);
         }
@@ -91,7 +92,7 @@ impl Gather {
 
 impl Accumulator for Gather {
     fn resize(&mut self, cells: usize) {
-        self.rows.resize_with(cells, SmallVec::new);
+        self.rows.resize(cells, SmallVec::new());
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {

@@ -7,14 +7,16 @@ mod accumulator;
 mod approximate;
 mod bags;
 mod call;
+mod collect;
 mod count;
 mod distinct;
 mod exact_sum;
 mod extreme;
 mod floats;
 mod gather;
-mod list;
+mod lists;
 mod only;
+mod per_cell;
 mod pick;
 mod quantile;
 mod sum;
@@ -52,8 +54,8 @@ const BUILT_INS: &[BuiltIn] = &[
     BuiltIn::new("geo_centroid", &["point", "lat, lon"], floats::geo_centroid),
     BuiltIn::new("first", &["x"], pick::first).ordering_itself(),
     BuiltIn::new("last", &["x"], pick::last).ordering_itself(),
-    BuiltIn::new("list", &["x"], list::list),
-    BuiltIn::new("string_agg", &["x, separator"], list::string_agg),
+    BuiltIn::new("list", &["x"], collect::list),
+    BuiltIn::new("string_agg", &["x, separator"], collect::string_agg),
     BuiltIn::new("only", &["x"], only::only),
 ];
 

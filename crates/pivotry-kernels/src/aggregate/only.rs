@@ -6,14 +6,18 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use pivotry_base::{Error, ErrorKind, Result};
 
-use super::accumulator::for_each_value;
+use super::per_cell::PerCell;
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
 use crate::shape::{AnyShape, Purpose, Shape};
 
 pub(super) fn only(arguments: &Arguments) -> Result<State> {
     match AnyShape::of(arguments.value_type(0), Purpose::Value)? {
-        AnyShape::Words(shape) => State::of(Only { shape, values: Vec::new(), counts: Vec::new() }),
-        AnyShape::Bytes(shape) => State::of(Only { shape, values: Vec::new(), counts: Vec::new() }),
+        AnyShape::Words(shape) => {
+            State::of(Only { shape, values: PerCell::default(), counts: PerCell::default() })
+        }
+        AnyShape::Bytes(shape) => {
+            State::of(Only { shape, values: PerCell::default(), counts: PerCell::default() })
+        }
     }
 }
 
@@ -21,28 +25,25 @@ pub(super) fn only(arguments: &Arguments) -> Result<State> {
 /// merged, and the error names the same cell whatever their number.
 struct Only<S: Shape> {
     shape: S,
-    values: Vec<S::Owned>,
-    counts: Vec<u8>,
+    values: PerCell<S::Owned>,
+    counts: PerCell<u8>,
 }
 
 impl<S: Shape> Only<S> {
     fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()> {
-        let (kept, counts) = (self.values.as_mut_slice(), self.counts.as_mut_slice());
         self.shape.read(column, |values, nulls| {
-            for_each_value(cells, values, nulls, |cell, value| {
-                S::assign_if(true, &mut kept[cell], value);
-                counts[cell] = counts[cell].saturating_add(1);
-            });
+            self.values.update(cells, nulls, |kept, row| S::assign_if(true, kept, values[row]));
+            self.counts.update(cells, nulls, |count, _| *count = count.saturating_add(1));
         })
     }
 
     fn values(&self, cells: &[u32]) -> Result<ArrayRef> {
-        let value = |cell: usize| (self.counts[cell] > 0).then(|| S::borrow(&self.values[cell]));
-        self.shape.write(cells.iter().map(|&cell| value(cell as usize)))
+        let states = self.values.of(cells).zip(self.counts.of(cells));
+        self.shape.write(states.map(|(value, &count)| (count > 0).then_some(S::borrow(value))))
     }
 
     fn has_several(&self, cell: u32) -> bool {
-        self.counts[cell as usize] > 1
+        self.counts[cell] > 1
     }
 }
 
@@ -77,7 +78,7 @@ impl<S: Shape> Mergeable for Only<S> {
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         self.add(cells, &states[0])?;
         let several = states[1].as_boolean().values().set_indices();
-        several.for_each(|index| self.counts[cells[index] as usize] = 2);
+        several.for_each(|index| self.counts[cells[index]] = 2);
         Ok(())
     }
 }

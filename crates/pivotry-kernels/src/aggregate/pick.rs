@@ -6,8 +6,9 @@ use arrow::array::{ArrayRef, AsArray, new_null_array};
 use arrow::datatypes::Int64Type;
 use pivotry_base::Result;
 
+use super::per_cell::PerCell;
 use super::{Accumulator, Arguments, Fault, Mergeable, Positions, Rows, State};
-use crate::shape::{AnyShape, Bytes, OrderKeys, OwnedBytes, Purpose, Shape, Words, for_each_valid};
+use crate::shape::{AnyShape, Bytes, OrderKeys, OwnedBytes, Purpose, Shape, Words};
 
 pub(super) fn first(arguments: &Arguments) -> Result<State> {
     pick(arguments, Ordering::Less)
@@ -25,12 +26,12 @@ fn pick(arguments: &Arguments, wins: Ordering) -> Result<State> {
             let nulls: Vec<_> =
                 order_by.iter().map(|(data_type, _)| new_null_array(data_type, 1)).collect();
             let of_empty = encoder.encode(&nulls)?.row(0).data().into();
-            Some(Order { encoder, of_empty, keys: Vec::new() })
+            Some(Order { encoder, of_empty, keys: PerCell::default() })
         }
     };
     match AnyShape::of(arguments.value_type(0), Purpose::Value)? {
-        AnyShape::Words(shape) => State::of(Pick { shape, wins, picks: Vec::new(), order }),
-        AnyShape::Bytes(shape) => State::of(Pick { shape, wins, picks: Vec::new(), order }),
+        AnyShape::Words(shape) => State::of(Pick { shape, wins, picks: PerCell::default(), order }),
+        AnyShape::Bytes(shape) => State::of(Pick { shape, wins, picks: PerCell::default(), order }),
     }
 }
 
@@ -42,7 +43,7 @@ struct Pick<S: Shape> {
     /// How the row that is picked compares with the others.
     wins: Ordering,
     /// The [rank] and value of each cell's pick so far.
-    picks: Vec<(i64, S::Owned)>,
+    picks: PerCell<(i64, S::Owned)>,
     order: Option<Order>,
 }
 
@@ -50,7 +51,7 @@ struct Order {
     encoder: OrderKeys,
     of_empty: OwnedBytes,
     /// The `order by` key of each cell's pick.
-    keys: Vec<OwnedBytes>,
+    keys: PerCell<OwnedBytes>,
 }
 
 /// A position as a positive number that is higher for the better row.
@@ -65,11 +66,10 @@ fn position(rank: i64, wins: Ordering) -> i64 {
 impl<S: Shape> Pick<S> {
     /// `columns` are the value, then the `order by` keys.
     fn add(&mut self, cells: &[u32], columns: &[ArrayRef], positions: Positions) -> Result<()> {
-        let (picks, wins) = (self.picks.as_mut_slice(), self.wins);
+        let (picks, wins) = (&mut self.picks, self.wins);
         let Some(order) = &mut self.order else {
             return self.shape.read(&columns[0], |values, nulls| {
-                for_each_valid(cells.len(), nulls, |row| {
-                    let (best, kept) = &mut picks[cells[row] as usize];
+                picks.update(cells, nulls, |(best, kept), row| {
                     let rank = rank(positions.get(row), wins);
                     S::assign_if(rank > *best, kept, values[row]);
                     *best = rank.max(*best);
@@ -78,9 +78,9 @@ impl<S: Shape> Pick<S> {
         };
         let keys = order.encoder.encode(&columns[1..])?;
         self.shape.read(&columns[0], |values, nulls| {
-            for_each_valid(cells.len(), nulls, |row| {
-                let (cell, key) = (cells[row] as usize, keys.row(row).data());
-                let ((best, kept), rank) = (&mut picks[cell], rank(positions.get(row), wins));
+            picks.update(cells, nulls, |(best, kept), row| {
+                let (cell, key, rank) =
+                    (cells[row], keys.row(row).data(), rank(positions.get(row), wins));
                 let compared = key.cmp(&order.keys[cell]);
                 if *best == EMPTY || compared == wins || (compared.is_eq() && rank > *best) {
                     *best = rank;
@@ -92,8 +92,8 @@ impl<S: Shape> Pick<S> {
     }
 
     fn values(&self, cells: &[u32]) -> Result<ArrayRef> {
-        let picks = cells.iter().map(|&cell| &self.picks[cell as usize]);
-        self.shape.write(picks.map(|(rank, value)| (*rank != EMPTY).then(|| S::borrow(value))))
+        let picks = self.picks.of(cells);
+        self.shape.write(picks.map(|(rank, value)| (*rank != EMPTY).then_some(S::borrow(value))))
     }
 }
 
@@ -117,15 +117,11 @@ impl<S: Shape> Accumulator for Pick<S> {
 impl<S: Shape> Mergeable for Pick<S> {
     /// The position, the value, then the `order by` keys.
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let ranks = cells.iter().map(|&cell| self.picks[cell as usize].0);
+        let ranks = self.picks.of(cells).map(|(rank, _)| *rank);
         let positions = ranks.map(|rank| (rank != EMPTY).then(|| position(rank, self.wins)));
         let mut states = vec![Words::INTEGER.write(positions)?, self.values(cells)?];
         if let Some(order) = &self.order {
-            states.extend(
-                order
-                    .encoder
-                    .decode(cells.iter().map(|&cell| order.keys[cell as usize].as_slice()))?,
-            );
+            states.extend(order.encoder.decode(order.keys.of(cells).map(OwnedBytes::as_slice))?);
         }
         Ok(states)
     }

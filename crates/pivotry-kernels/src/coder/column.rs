@@ -19,8 +19,15 @@ const ENTRIES_PER_ROW: usize = 16;
 pub(crate) struct ColumnCoder {
     values: Values,
     null_id: Option<u32>,
-    /// The latest dictionary, and the id of each entry that a row has used.
-    dictionary: Option<(ArrayRef, Vec<u32>)>,
+    dictionary: Option<Dictionary>,
+}
+
+/// The latest dictionary that came.
+struct Dictionary {
+    entries: ArrayRef,
+    /// The id of each entry that a row has used.
+    ids: Vec<u32>,
+    unused: usize,
 }
 
 enum Values {
@@ -80,7 +87,7 @@ impl ColumnCoder {
     }
 
     fn knows(&self, entries: &ArrayRef) -> bool {
-        self.dictionary.as_ref().is_some_and(|(known, _)| {
+        self.dictionary.as_ref().is_some_and(|Dictionary { entries: known, .. }| {
             Arc::ptr_eq(known, entries) || known.to_data().ptr_eq(&entries.to_data())
         })
     }
@@ -88,33 +95,44 @@ impl ColumnCoder {
     /// Codes an entry when a row first uses it, since unused entries must not become keys.
     fn encode_codes(&mut self, codes: &[i32], entries: &ArrayRef) -> Result<Vec<u32>> {
         let is_known = self.knows(entries);
-        let mut table = match self.dictionary.take() {
-            Some((_, table)) if is_known => table,
-            _ => vec![NO_ID; entries.len()],
-        };
-        let look_up = |table: &[u32]| codes.iter().map(|&code| table[code as usize]).collect();
-        let mut ids: Vec<u32> = look_up(&table);
-        if ids.contains(&NO_ID) {
-            // Each code is written, and kept only if it is new: a branch here would be unpredictable.
-            let (mut new, mut count) = (vec![0; codes.len() + 1], 0);
-            for &code in codes {
-                let entry = &mut table[code as usize];
-                new[count] = code;
-                count += usize::from(*entry == NO_ID);
-                *entry = (*entry).min(NO_ID - 1);
-            }
-            new.truncate(count);
-            let picked =
-                DictionaryArray::try_new(Int32Array::from(new.clone()), Arc::clone(entries))?;
-            for (code, id) in
-                new.into_iter().zip(self.encode_values(&(Arc::new(picked) as ArrayRef))?)
-            {
-                table[code as usize] = id;
-            }
-            ids = look_up(&table);
+        let mut known = self.dictionary.take().filter(|_| is_known).unwrap_or_else(|| Dictionary {
+            entries: Arc::clone(entries),
+            ids: vec![NO_ID; entries.len()],
+            unused: entries.len(),
+        });
+        let table = known.ids.as_mut_slice();
+        let mut ids: Vec<u32> = codes.iter().map(|&code| table[code as usize]).collect();
+        if known.unused > 0 && ids.contains(&NO_ID) {
+            known.unused -= self.add_entries(codes, entries, table)?;
+            ids.iter_mut().zip(codes).for_each(|(id, &code)| *id = table[code as usize]);
         }
-        self.dictionary = Some((Arc::clone(entries), table));
+        self.dictionary = Some(known);
         Ok(ids)
+    }
+
+    /// Gives an id to each entry of these rows that has none, and says how many there were.
+    fn add_entries(
+        &mut self,
+        codes: &[i32],
+        entries: &ArrayRef,
+        table: &mut [u32],
+    ) -> Result<usize> {
+        // Each code is written, and kept only if it is new: a branch here would be unpredictable.
+        let (mut new, mut count) = (vec![0; codes.len() + 1], 0);
+        for &code in codes {
+            let entry = &mut table[code as usize];
+            new[count] = code;
+            count += usize::from(*entry == NO_ID);
+            *entry = (*entry).min(NO_ID - 1);
+        }
+        new.truncate(count);
+        let new = Int32Array::from(new);
+        let picked: ArrayRef =
+            Arc::new(DictionaryArray::try_new(new.clone(), Arc::clone(entries))?);
+        for (&code, id) in new.values().iter().zip(self.encode_values(&picked)?) {
+            table[code as usize] = id;
+        }
+        Ok(count)
     }
 
     fn encode_values(&mut self, column: &ArrayRef) -> Result<Vec<u32>> {

@@ -11,6 +11,9 @@ use crate::shape::{AnyShape, Purpose, Shape, codes_of};
 
 const NULL_HASH: u64 = 0;
 
+/// Words that differ only in so many low bits go to one partition, as their ids share a cache line there.
+const NEIGHBOUR_BITS: u32 = 4;
+
 /// Gives equal keys equal hashes, however their columns are coded. Hashes differ from run to run, so
 /// they must never be stored or decide an order.
 pub(crate) struct KeyHasher {
@@ -46,8 +49,12 @@ impl KeyHasher {
         }
         let hasher = &self.hasher;
         match shape {
-            AnyShape::Words(shape) => shape
-                .read(column, |words, nulls| hash_all(words, nulls, |word| hasher.hash_one(word))),
+            AnyShape::Words(shape) => shape.read(column, |words, nulls| {
+                hash_all(words, nulls, |word| {
+                    hasher.hash_one(word >> NEIGHBOUR_BITS)
+                        ^ (word & ((1 << NEIGHBOUR_BITS) - 1)) as u64
+                })
+            }),
             AnyShape::Bytes(shape) => shape.read(column, |keys, nulls| {
                 hash_all(keys, nulls, |key| hasher.hash_one(digest(key, hasher)))
             }),

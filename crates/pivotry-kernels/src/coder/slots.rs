@@ -9,9 +9,13 @@ use std::hash::Hash;
 use ahash::RandomState;
 
 use super::NO_ID;
+use crate::memory::prefetch;
 
-/// Look-ups whose slots are fetched together. More would outrun the processor's miss buffers.
-const GROUP: usize = 32;
+/// Keys that are hashed together, after making sure of room for them all.
+const GROUP: usize = 256;
+
+/// How many keys ahead a slot is fetched: enough to cover the wait for main memory.
+const AHEAD: usize = 16;
 
 pub(super) struct Slots<K> {
     slots: Vec<(K, u32)>,
@@ -21,7 +25,7 @@ pub(super) struct Slots<K> {
 
 impl<K: Copy + Default + Eq + Hash> Slots<K> {
     pub(super) fn with_capacity(keys: usize) -> Self {
-        let slots = vec![(K::default(), NO_ID); (2 * (keys + GROUP)).next_power_of_two()];
+        let slots = vec![(K::default(), NO_ID); (2 * keys + 1).next_power_of_two()];
         Self { slots, len: 0, hasher: RandomState::new() }
     }
 
@@ -34,17 +38,18 @@ impl<K: Copy + Default + Eq + Hash> Slots<K> {
         mut resolve: impl FnMut(usize, Option<u32>) -> Option<u32>,
     ) -> Vec<u32> {
         let mut ids = Vec::with_capacity(keys.len());
-        let mut homes = [0; GROUP];
+        let mut homes = [0; GROUP + AHEAD];
         for group in keys.chunks(GROUP) {
-            if 2 * (self.len + GROUP) > self.slots.len() {
+            while 2 * (self.len + group.len()) > self.slots.len() {
                 self.grow();
             }
             let mask = self.slots.len() - 1;
             for (home, key) in homes.iter_mut().zip(group) {
                 *home = self.hasher.hash_one(key) as usize & mask;
-                prefetch(&self.slots[*home]);
             }
-            for (&home, &key) in homes.iter().zip(group) {
+            homes[..AHEAD].iter().for_each(|&home| prefetch(&self.slots, home));
+            for ((&home, &later), &key) in homes.iter().zip(&homes[AHEAD..]).zip(group) {
+                prefetch(&self.slots, later);
                 let (row, mut at) = (ids.len(), home);
                 ids.push(loop {
                     let slot = &mut self.slots[at];
@@ -84,17 +89,5 @@ impl<K: Copy + Default + Eq + Hash> Slots<K> {
                 self.insert(key, id);
             }
         }
-    }
-}
-
-/// Asks the processor to start loading a value.
-#[inline(always)]
-#[allow(unsafe_code, unused_variables)]
-fn prefetch<T>(value: &T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing that the program can see, and every x86-64 has the instruction.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
     }
 }

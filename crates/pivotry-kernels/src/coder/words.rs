@@ -3,9 +3,13 @@
 use super::NO_ID;
 use super::slots::Slots;
 use crate::Thresholds;
+use crate::memory::make_room;
 
 /// Words sampled from a batch to tell whether it comes in runs.
 const RUN_SAMPLE: usize = 64;
+
+/// Ids that are searched for new words at once.
+const STRETCH: usize = 64;
 
 pub(super) struct WordCoder {
     /// The word of each id.
@@ -48,6 +52,8 @@ impl WordCoder {
         if matches!(self.index, Index::Hash { review_at, .. } if self.len() >= review_at) {
             self.choose_index(batch);
         }
+        let known = self.len();
+        make_room(&mut self.words, known + batch.len().min(known));
         loop {
             let ids = match &mut self.index {
                 Index::Range { least, ids } => look_up(ids, *least, &mut self.words, batch),
@@ -95,14 +101,21 @@ impl WordCoder {
 
 /// Gives up at the first word outside the table.
 fn look_up(table: &mut [u32], least: i64, words: &mut Vec<i64>, batch: &[i64]) -> Option<Vec<u32>> {
-    let mut ids = vec![0; batch.len()];
-    for (id, &word) in ids.iter_mut().zip(batch) {
-        let entry = table.get_mut(usize::try_from(word.wrapping_sub(least) as u64).ok()?)?;
-        if *entry == NO_ID {
-            *entry = words.len() as u32;
-            words.push(word);
+    // Known words are looked up without a branch, so that their cache misses overlap.
+    let place = |word: i64| usize::try_from(word.wrapping_sub(least) as u64).unwrap_or(usize::MAX);
+    let mut ids: Vec<u32> =
+        batch.iter().map(|&word| table.get(place(word)).copied().unwrap_or(NO_ID)).collect();
+    for (ids, batch) in
+        ids.chunks_mut(STRETCH).zip(batch.chunks(STRETCH)).filter(|(ids, _)| ids.contains(&NO_ID))
+    {
+        for (id, &word) in ids.iter_mut().zip(batch).filter(|(id, _)| **id == NO_ID) {
+            let entry = table.get_mut(place(word))?;
+            if *entry == NO_ID {
+                *entry = words.len() as u32;
+                words.push(word);
+            }
+            *id = *entry;
         }
-        *id = *entry;
     }
     Some(ids)
 }

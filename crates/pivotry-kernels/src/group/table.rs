@@ -14,6 +14,7 @@ use super::setup::{Setup, describe};
 use crate::aggregate::{Positions, State};
 use crate::coder::{KeyCoder, check_room};
 use crate::fields::evaluate;
+use crate::memory::make_room;
 use crate::repeat::Repeat;
 
 pub(super) struct Table {
@@ -230,6 +231,7 @@ impl Table {
             for (index, &row) in rows.iter().enumerate().rev() {
                 firsts[(row + 1).saturating_sub(known) as usize] = index;
             }
+            make_room(&mut self.first, known as usize + new);
             self.first.extend(firsts[1..].iter().map(|&index| positions.get(index)));
         }
     }

@@ -1,6 +1,5 @@
 //! Values of any length, as bytes that order as the values do.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int32Array, LargeBinaryBuilder, new_null_array};
@@ -89,10 +88,6 @@ impl Shape for Bytes {
             target.clear();
             target.extend_from_slice(value);
         }
-    }
-
-    fn compare(value: &[u8], kept: &OwnedBytes) -> Ordering {
-        value.cmp(kept)
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) enum Purpose {
 /// One of the two physical shapes.
 pub(crate) trait Shape: Clone + Send + Sync + 'static {
     /// A value inside an array.
-    type Borrowed<'a>: Copy + Ord;
+    type Borrowed<'a>: Copy;
     /// A value kept in an accumulator.
     type Owned: Clone + Default + Send + Sync;
 
@@ -50,8 +50,6 @@ pub(crate) trait Shape: Clone + Send + Sync + 'static {
 
     /// Words are assigned without a branch, which would be hard to predict and stall on the cell's load.
     fn assign_if(condition: bool, target: &mut Self::Owned, value: Self::Borrowed<'_>);
-
-    fn compare(value: Self::Borrowed<'_>, kept: &Self::Owned) -> std::cmp::Ordering;
 }
 
 /// The shape of one logical type.

@@ -188,7 +188,9 @@ pub(crate) fn float_array(values: impl ExactSizeIterator<Item = Option<f64>>) ->
 
 /// The loop that fetches the values does nothing else, so that their cache misses overlap.
 #[inline]
-fn split_nulls<T: Copy + Default>(values: impl ExactSizeIterator<Item = Option<T>>) -> (Vec<T>, Option<NullBuffer>) {
+fn split_nulls<T: Copy + Default>(
+    values: impl ExactSizeIterator<Item = Option<T>>,
+) -> (Vec<T>, Option<NullBuffer>) {
     let mut flags = vec![0; values.len().next_multiple_of(8)];
     let natives = values.zip(&mut flags).map(|(value, flag)| {
         *flag = u8::from(value.is_some());
@@ -201,7 +203,9 @@ fn split_nulls<T: Copy + Default>(values: impl ExactSizeIterator<Item = Option<T
 
 /// Turns bytes that are 0 or 1 into bits: the product gathers eight of them in its top byte.
 fn pack(flags: &[u8], len: usize) -> BooleanBuffer {
-    let bits = |eight: &[u8; 8]| (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    let bits = |eight: &[u8; 8]| {
+        (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
     BooleanBuffer::new(Buffer::from_vec(flags.as_chunks().0.iter().map(bits).collect()), 0, len)
 }
 

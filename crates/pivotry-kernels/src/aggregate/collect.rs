@@ -8,8 +8,8 @@ use pivotry_base::coded::plain;
 use pivotry_base::convert::exact;
 use pivotry_base::{Error, Result};
 
-use super::bags::lists;
 use super::gather::{Gathered, gathering};
+use super::lists::lists;
 use super::{Arguments, State};
 
 pub(super) fn list(arguments: &Arguments) -> Result<State> {

@@ -1,0 +1,83 @@
+//! One state for each cell, and the loop that brings rows to them.
+
+use std::ops::{Index, IndexMut};
+
+use arrow::buffer::NullBuffer;
+
+use crate::memory::{make_room, prefetch};
+
+/// States of up to this size stay in a core's cache, where fetching ahead only costs.
+const CACHED_BYTES: usize = 256 * 1024;
+
+/// How many rows ahead a state is fetched: enough to cover the wait for main memory.
+const AHEAD: usize = 32;
+
+pub(super) struct PerCell<S>(Vec<S>);
+
+impl<S> Default for PerCell<S> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<S> PerCell<S> {
+    pub(super) fn resize(&mut self, cells: usize, empty: S)
+    where
+        S: Clone,
+    {
+        make_room(&mut self.0, cells);
+        self.0.resize(cells, empty);
+    }
+
+    /// The states of some cells.
+    pub(super) fn of<'a>(
+        &'a self,
+        cells: &'a [u32],
+    ) -> impl ExactSizeIterator<Item = &'a S> + Clone {
+        let states = self.0.as_slice();
+        cells.iter().map(move |&cell| &states[cell as usize])
+    }
+
+    /// Calls `step` with the state and the number of each row that is not null.
+    #[inline(always)]
+    pub(super) fn update(
+        &mut self,
+        cells: &[u32],
+        nulls: Option<&NullBuffer>,
+        mut step: impl FnMut(&mut S, usize),
+    ) {
+        let states = self.0.as_mut_slice();
+        let fetch_ahead = |states: &[S], row: usize| {
+            cells.get(row + AHEAD).map(|&cell| prefetch(states, cell as usize))
+        };
+        if let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) {
+            for row in nulls.valid_indices() {
+                fetch_ahead(states, row);
+                step(&mut states[cells[row] as usize], row);
+            }
+        } else if size_of_val(states) > CACHED_BYTES {
+            for (row, &cell) in cells.iter().enumerate() {
+                fetch_ahead(states, row);
+                step(&mut states[cell as usize], row);
+            }
+        } else {
+            for (row, &cell) in cells.iter().enumerate() {
+                step(&mut states[cell as usize], row);
+            }
+        }
+    }
+}
+
+impl<S> Index<u32> for PerCell<S> {
+    type Output = S;
+
+    fn index(&self, cell: u32) -> &S {
+        &self.0[cell as usize]
+    }
+}
+
+impl<S> IndexMut<u32> for PerCell<S> {
+    fn index_mut(&mut self, cell: u32) -> &mut S {
+        &mut self.0[cell as usize]
+    }
+}

@@ -1,0 +1,26 @@
+//! Two habits that large tables need: growing without copying much, and fetching ahead.
+
+/// Below this many bytes a list grows eightfold. Room that is never written costs nothing, whereas each
+/// doubling copies the list into fresh pages, which took a third of the time of a large pivot.
+const GENEROUS_BELOW: usize = 128 << 20;
+
+/// Makes room for a list to have `len` items.
+pub(crate) fn make_room<T>(list: &mut Vec<T>, len: usize) {
+    if len > list.capacity() && size_of::<T>() * len < GENEROUS_BELOW {
+        // If that much is not to be had, the usual doubling follows.
+        _ = list.try_reserve_exact(8 * len - list.len());
+    }
+}
+
+/// Asks the processor to start loading an item of a list, which need not exist.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub(crate) fn prefetch<T>(list: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults and reads nothing that the program can see, whatever the address,
+    // and every x86-64 has the instruction.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(list.as_ptr().wrapping_add(index).cast());
+    }
+}
