@@ -11,7 +11,7 @@ use pivotry_base::spell::spell;
 use pivotry_base::types::{decimal, decimal_shape, is_binary, is_text};
 use pivotry_base::{Error, Result};
 
-use super::zone::{Clock, SECOND_NANOS, map_ticks, out_of_range, ticks};
+use super::zone::{Clock, DAY_SECONDS, SECOND_NANOS, map_ticks, out_of_range, ticks};
 use super::{Expr, Kernel, Spelling, Zone};
 
 /// What a written cast does with a value that its type cannot hold.
@@ -142,7 +142,9 @@ fn rounded(values: &ArrayRef, to: &DataType, zone: &Zone) -> Result<ArrayRef> {
         }
         (Timestamp(..), Date32) => {
             let clock = Clock::of(from)?;
-            map_ticks(values, to, |time| Some(clock.shown(time)?.div_euclid(clock.day())))
+            clock.map_grains(values, to, DAY_SECONDS, |time| {
+                Some(clock.shown(time)?.div_euclid(clock.day()))
+            })
         }
         (Timestamp(..), Time32(_) | Time64(_)) => {
             let clock = Clock::of(from)?;

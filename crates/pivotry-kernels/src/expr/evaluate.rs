@@ -7,18 +7,19 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, DictionaryArray, Int32Array, RecordBatch, UInt32Array,
-    new_null_array,
+    Array, ArrayRef, AsArray, BooleanArray, Date32Array, DictionaryArray, Int32Array, RecordBatch,
+    UInt32Array, new_null_array,
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::kernels::zip::zip;
-use arrow::compute::{and_kleene, filter, not, or_kleene, take};
-use arrow::datatypes::{DataType, Int32Type};
+use arrow::compute::{and_kleene, concat, filter, max, min, not, or_kleene, take};
+use arrow::datatypes::{DataType, Date32Type, Int32Type};
+use pivotry_base::coded::plain;
 use pivotry_base::types::{is_text, type_name};
 use pivotry_base::{Error, Result};
 
 use super::value::holds;
-use super::{Expr, Kernel, Node, Value, members};
+use super::{Expr, Kernel, Node, Spelling, Value, members};
 
 impl Expr {
     /// The value for each row. Both the batch's columns and the result may be coded.
@@ -38,7 +39,7 @@ impl Expr {
 
     /// The one value of an expression that reads no column.
     pub(super) fn constant(&self) -> Result<ArrayRef> {
-        Rows { columns: &[], count: 1, needed: None }.value(self)?.expanded(1)
+        plain(Rows { columns: &[], count: 1, needed: None }.value(self)?.array(), self.data_type())
     }
 
     fn over(&self, batch: &RecordBatch) -> Result<Value> {
@@ -113,7 +114,7 @@ impl Rows<'_> {
     fn choose(&self, expr: &Expr) -> Result<Value> {
         let is_case = matches!(expr.node(), Node::Case);
         let mut open = BooleanBuffer::new_set(self.count);
-        let mut chosen = Value::new(new_null_array(expr.data_type(), 1), true);
+        let mut choices = Vec::new();
         for branch in expr.operands().chunks(if is_case { 2 } else { 1 }) {
             let mut taken = match branch {
                 [when, _] => &open & &holds(&self.only(|| open.clone()).condition(when)?),
@@ -132,10 +133,18 @@ impl Rows<'_> {
                 return Ok(result);
             }
             open = &open & &!&taken;
-            chosen =
-                Value::new(zip(&taken.into(), &result.plain(expr.data_type())?, &chosen)?, false);
+            choices.push((taken, result));
         }
-        Ok(chosen)
+        if is_text(expr.data_type())
+            && !choices.is_empty()
+            && choices.iter().all(|(_, result)| result.is_constant())
+        {
+            return Ok(Value::new(labelled(&choices, expr.data_type(), self.count)?, false));
+        }
+        let none = Value::new(new_null_array(expr.data_type(), 1), true);
+        choices.into_iter().try_fold(none, |chosen, (taken, result)| {
+            Ok(Value::new(zip(&taken.into(), &result.plain(expr.data_type())?, &chosen)?, false))
+        })
     }
 
     fn call(&self, expr: &Expr, kernel: &Kernel) -> Result<Value> {
@@ -207,7 +216,12 @@ impl Applied<'_> {
 
     /// Runs on the entries of the one column among the arguments, if it is coded and they are few.
     fn run_on_entries(&self, arguments: &mut [Value], at: usize) -> Result<ArrayRef> {
-        let column = Arc::clone(arguments[at].array());
+        let column = arguments[at].array();
+        // Every calendar function starts by converting its dates, and from there they stay coded.
+        let converts =
+            matches!(self.expr.node(), Node::Call(Spelling::Implied | Spelling::Cast(_), _));
+        let column =
+            converts.then(|| coded_dates(column)).flatten().unwrap_or_else(|| Arc::clone(column));
         let worthwhile = |coded: &&DictionaryArray<Int32Type>| {
             let nulls_matter = self.kernel.sees_nulls && coded.keys().null_count() > 0;
             (1..=coded.len() / 2).contains(&coded.values().len()) && !nulls_matter
@@ -223,4 +237,39 @@ impl Applied<'_> {
             _ => take(&entries, coded.keys(), None)?,
         })
     }
+}
+
+/// Dates as codes for the days from their first to their last, if those are few.
+fn coded_dates(column: &ArrayRef) -> Option<ArrayRef> {
+    let dates = column.as_primitive_opt::<Date32Type>()?;
+    let (first, last) = (min(dates)?, max(dates)?);
+    if first.abs_diff(last) as usize >= dates.len() / 2 {
+        return None;
+    }
+    let keys: Int32Array = dates.unary(|date| date.wrapping_sub(first).clamp(0, last - first));
+    Some(Arc::new(DictionaryArray::new(
+        keys,
+        Arc::new(Date32Array::from_iter_values(first..=last)),
+    )))
+}
+
+/// The choices of a `case` between constant texts, as a coded column.
+fn labelled(
+    choices: &[(BooleanBuffer, Value)],
+    data_type: &DataType,
+    rows: usize,
+) -> Result<ArrayRef> {
+    let (mut keys, mut chosen) = (vec![0; rows], BooleanBuffer::new_unset(rows));
+    let mut labels = Vec::new();
+    for ((taken, label), key) in choices.iter().zip(0..) {
+        taken.set_indices().for_each(|row| keys[row] = key);
+        chosen = &chosen | taken;
+        labels.push(plain(label.array(), data_type)?);
+    }
+    let labels = concat(&Vec::from_iter(labels.iter().map(|label| &**label)))?;
+    let keys = Int32Array::new(
+        keys.into(),
+        Some(NullBuffer::new(chosen)).filter(|nulls| nulls.null_count() > 0),
+    );
+    Ok(Arc::new(DictionaryArray::try_new(keys, labels)?))
 }

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use arrow::array::timezone::Tz;
 use arrow::array::{ArrayRef, AsArray, Int64Array};
-use arrow::compute::cast;
+use arrow::compute::{cast, max, min};
 use arrow::datatypes::{DataType, Int64Type};
 use chrono::{DateTime, NaiveDateTime, Offset, TimeZone};
 use pivotry_base::types::nanoseconds;
 use pivotry_base::{Error, ErrorKind, Result};
 
+/// A grain costs four calendar look-ups at most, so with fewer rows for each it saves nothing.
+const ROWS_A_GRAIN: usize = 4;
+
+pub(super) const HOUR_SECONDS: i64 = 3_600;
 pub(super) const DAY_SECONDS: i64 = 86_400;
 pub(super) const SECOND_NANOS: i64 = 1_000_000_000;
 
@@ -115,6 +119,39 @@ impl Clock {
         let fraction =
             i64::from(civil.and_utc().timestamp_subsec_nanos()) / (SECOND_NANOS / self.second);
         civil.and_utc().timestamp().checked_mul(self.second)?.checked_add(fraction)
+    }
+
+    /// Like [`map_ticks`], for a change that gives one value throughout each second, minute, hour or
+    /// day on this clock: the `grain`, in seconds. A batch seldom spans many of them, so the calendar
+    /// is consulted for each of those and not for each row.
+    pub fn map_grains(
+        &self,
+        times: &ArrayRef,
+        to: &DataType,
+        grain: i64,
+        change: impl Fn(i64) -> Option<i64>,
+    ) -> Result<ArrayRef> {
+        // The grains are those of UTC, whose days are not the zone's.
+        let grain =
+            self.second * if self.rules.is_some() { grain.min(HOUR_SECONDS) } else { grain };
+        let all = ticks(times)?;
+        let table = min(&all).zip(max(&all)).and_then(|(earliest, latest)| {
+            let first = earliest.checked_sub(earliest.rem_euclid(grain.max(1)))?;
+            let last = latest.checked_sub(first)?.checked_div(grain)?;
+            let throughout = |number: i64| {
+                let start = first + number * grain;
+                let end = start.checked_add(grain - 1)?;
+                change(start).filter(|&value| {
+                    Some(value) == change(end) && self.offset(start) == self.offset(end)
+                })
+            };
+            (last < (all.len() / ROWS_A_GRAIN) as i64)
+                .then(|| (first, Vec::from_iter((0..=last).map(throughout))))
+        });
+        let Some((first, values)) = table else { return map_ticks(times, to, change) };
+        map_ticks(times, to, |time| {
+            values[((time - first) / grain) as usize].or_else(|| change(time))
+        })
     }
 }
 

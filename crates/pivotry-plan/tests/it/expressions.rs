@@ -3,8 +3,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch};
+use arrow::array::{
+    ArrayRef, Date32Array, DictionaryArray, Int32Array, RecordBatch, TimestampSecondArray,
+};
 use arrow::datatypes::{DataType, Field, Schema};
+use pivotry_base::spell::spell;
 
 use crate::table::{bind, binder, coded, column, outcome, table, values};
 
@@ -61,6 +64,42 @@ fn an_entry_that_no_row_uses_fails_nothing() {
     let schema = Schema::new(vec![Field::new("code", DataType::Utf8, true)]);
     assert_eq!(outcome(bind("cast(code as integer)", &schema), &batch), "integer: 12|~|12|12");
     assert_eq!(outcome(bind("concat(code, '!')", &schema), &batch), "text: 12!|!|12!|12!");
+}
+
+/// Many times close together take tables of days and hours, which one row alone never does.
+#[test]
+fn times_in_bulk_agree_with_each_alone() {
+    // St John's put its clocks back at 00:01 on this day, and is half an hour off UTC's hours.
+    let seconds = (0..400).map(|step| (step % 7 != 0).then_some(1_289_090_000 + step * 50));
+    let times = TimestampSecondArray::from_iter(seconds);
+    let days =
+        Date32Array::from_iter((0..400).map(|step| (step % 7 != 0).then_some(step % 70 - 35)));
+    let columns: [ArrayRef; 3] = [
+        Arc::new(times.clone().with_timezone("America/St_Johns")),
+        Arc::new(times),
+        Arc::new(days),
+    ];
+    for column in columns {
+        let batch = RecordBatch::try_from_iter([("t", column)]).unwrap();
+        for sql in [
+            "day(t)",
+            "hour(t)",
+            "date_trunc('day', t)",
+            "date_trunc('hour', t)",
+            "date(t)",
+            "strftime(t, '%d %b')",
+        ] {
+            let expr = bind(sql, &batch.schema()).unwrap();
+            let bulk = spell(&expr.evaluate(&batch).unwrap()).unwrap();
+            for (row, value) in bulk.iter().enumerate() {
+                assert_eq!(
+                    value.unwrap_or("~"),
+                    values(&expr, &batch.slice(row, 1)).unwrap(),
+                    "{sql}"
+                );
+            }
+        }
+    }
 }
 
 #[test]

@@ -77,6 +77,11 @@ fn look_up<T: Copy>(kind: &str, word: &str, table: &[(&[&str], T)]) -> Result<T>
 }
 
 impl Unit {
+    /// The seconds, up to a day, for which times share this unit; 0 if it is less than one.
+    pub fn grain(self) -> i64 {
+        if let Self::Nanos(nanos) = self { nanos / SECOND_NANOS } else { DAY_SECONDS }
+    }
+
     /// The instant at which the unit that holds `instant` begins.
     #[inline]
     pub fn start(self, clock: &Clock, instant: i64) -> Option<i64> {

@@ -15,7 +15,7 @@ use super::text::{build, signature};
 use super::{Builtin, calendar};
 use crate::expr::coerce::unify;
 use crate::expr::zone::{Clock, DAY_SECONDS, map_ticks, out_of_range, ticks};
-use crate::expr::{Call, Kernel, Value, Zone};
+use crate::expr::{Call, Kernel, OnFailure, Zone};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     Builtin(&["date_trunc"], truncate),
@@ -77,15 +77,27 @@ fn each_time(
     Kernel::new(to.clone(), move |values, _| map_ticks(values[at].array(), &to, &change))
 }
 
+/// Like [`each_time`], for a change that is the same throughout each [grain](Clock::map_grains).
+fn each_grain(
+    at: usize,
+    to: DataType,
+    (clock, grain): (Clock, i64),
+    change: impl Fn(i64) -> Option<i64> + Send + Sync + 'static,
+) -> Kernel {
+    Kernel::new(to.clone(), move |values, _| {
+        clock.map_grains(values[at].array(), &to, grain, &change)
+    })
+}
+
 fn truncate(call: &mut Call) -> Result<Kernel> {
     call.takes(2..=2)?;
     let unit = calendar::unit(&call.constant_text(0)?)?;
-    Ok(match time(call, 1)? {
-        (clock, true) => {
-            each_time(1, DataType::Date32, move |t| Some(unit.start(&clock, t)? / DAY_SECONDS))
-        }
-        (clock, false) => each_time(1, call.data_type(1), move |time| unit.start(&clock, time)),
-    })
+    let (clock, is_date) = time(call, 1)?;
+    let start = move |time| unit.start(&clock, time);
+    if is_date {
+        return Ok(each_time(1, DataType::Date32, move |time| Some(start(time)? / DAY_SECONDS)));
+    }
+    Ok(each_grain(1, call.data_type(1), (clock, unit.grain()), start))
 }
 
 /// A function that is named after the part which it reads.
@@ -96,7 +108,8 @@ fn own_part(call: &mut Call) -> Result<Kernel> {
 
 fn part(call: &mut Call, word: &str, at: usize) -> Result<Kernel> {
     let part = calendar::part(word)?;
-    let of_day = ["hour", "minute", "second"].iter().any(|unit| word.to_lowercase().contains(unit));
+    let grain = calendar::unit(word).map_or(DAY_SECONDS, calendar::Unit::grain);
+    let of_day = grain < DAY_SECONDS;
     let clock = if of_day && matches!(call.data_type(at), DataType::Time32(_) | DataType::Time64(_))
     {
         call.convert(at, &DataType::Time64(TimeUnit::Nanosecond))?;
@@ -104,7 +117,9 @@ fn part(call: &mut Call, word: &str, at: usize) -> Result<Kernel> {
     } else {
         time(call, at)?.0
     };
-    Ok(each_time(at, DataType::Int64, move |time| Some(part(clock.civil(clock.shown(time)?)?))))
+    Ok(each_grain(at, DataType::Int64, (clock, grain), move |time| {
+        Some(part(clock.civil(clock.shown(time)?)?))
+    }))
 }
 
 /// Whole units since 1970, or in a duration, with `per_second` of them in a second.
@@ -134,6 +149,13 @@ fn layout(pattern: &str) -> Result<Vec<Item<'static>>> {
 
 fn format(call: &mut Call, pattern: &str) -> Result<Kernel> {
     let layout = layout(pattern)?;
+    // Times are many but their dates few, and each distinct date is formatted only once.
+    let date_alone =
+        write!(String::new(), "{}", NaiveDate::MIN.format_with_items(layout.iter())).is_ok();
+    if date_alone && matches!(call.data_type(0), DataType::Timestamp(..)) {
+        call.arguments[0] =
+            call.arguments[0].written_cast(&DataType::Date32, OnFailure::Error, call.zone)?;
+    }
     time(call, 0)?;
     // The offset of a time that carries no zone is that of the run's.
     let (clock, zone) = (Clock::of(&call.data_type(0))?, call.zone.clone());
@@ -216,7 +238,7 @@ fn difference(call: &mut Call) -> Result<Kernel> {
 fn last_day(call: &mut Call) -> Result<Kernel> {
     call.takes(1..=1)?;
     let (clock, _) = time(call, 0)?;
-    Ok(each_time(0, DataType::Date32, move |time| {
+    Ok(each_grain(0, DataType::Date32, (clock, DAY_SECONDS), move |time| {
         let date = clock.civil(clock.shown(time)?)?.date();
         let last = date.with_day(date.num_days_in_month().into())?.and_time(NaiveTime::MIN);
         Some(last.and_utc().timestamp() / DAY_SECONDS)
@@ -250,7 +272,7 @@ fn from_epoch(call: &mut Call) -> Result<Kernel> {
     call.takes(1..=1)?;
     call.float(0)?;
     let to = DataType::Timestamp(MICROS, Some(call.zone.name()));
-    Ok(Kernel::new(to.clone(), move |values: &[Value], rows| {
+    Ok(Kernel::new(to.clone(), move |values, rows| {
         let micros = |seconds: f64| {
             let whole = (seconds as i64).checked_mul(1_000_000).filter(|_| !seconds.is_nan());
             let micros =

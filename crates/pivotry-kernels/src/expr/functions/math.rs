@@ -189,21 +189,24 @@ fn round_exact<T: ArrowPrimitiveType>(
 fn round_floats(toward: Toward, places: i32) -> Kernel {
     /// Floats of this size and above have no fraction.
     const WHOLE: f64 = (1_u64 << 52) as f64;
-    let whole = match toward {
-        Toward::Nearest => f64::round,
-        Toward::Below => f64::floor,
-        Toward::Above => f64::ceil,
-        Toward::Zero => f64::trunc,
-    };
     let power = 10_f64.powi(places.abs());
+    let unscaled =
+        move |whole: i64| if places < 0 { whole as f64 * power } else { whole as f64 / power };
     each_float(move |float| {
         let scaled = if places < 0 { float / power } else { float * power };
-        let unscaled = |whole: f64| if places < 0 { whole * power } else { whole / power };
-        // Scaling can nudge a float that needs no rounding across a whole number: 0.29 * 100 < 29.
-        if scaled.abs() >= WHOLE || unscaled(scaled.round()) == float {
+        // `f64::round` and its kin are library calls on baseline x86-64, but casts are not.
+        let (whole, rest) = (scaled as i64, scaled - (scaled as i64) as f64);
+        if scaled.abs() >= WHOLE || scaled.is_nan() {
             return float;
         }
-        // Adding zero turns -0.0 into 0.0.
-        unscaled(whole(scaled)) + 0.0
+        let nearest = unscaled(whole + i64::from(rest >= 0.5) - i64::from(rest <= -0.5));
+        match toward {
+            Toward::Nearest => nearest,
+            // Scaling can nudge a float that needs no rounding across a whole number: 0.29 * 100 < 29.
+            _ if nearest == float => nearest,
+            Toward::Below => unscaled(whole - i64::from(rest < 0.0)),
+            Toward::Above => unscaled(whole + i64::from(rest > 0.0)),
+            Toward::Zero => unscaled(whole),
+        }
     })
 }
