@@ -25,5 +25,5 @@ pub use input::{Input, open};
 pub use memory::from_batches;
 pub use output::{Output, check_output, create};
 pub use reader::from_reader;
-pub use sink::{Append, Block, BlockSize, CopiedColumn, Sink};
+pub use sink::{Append, Block, BlockSize, Copied, CopiedColumn, Sink};
 pub use source::{Piece, Pieces, Source};

@@ -43,9 +43,12 @@ pub struct BlockSize {
 pub struct Block {
     /// The rows, whose columns may be [coded](pivotry_base::coded). Copied columns are not in them.
     pub batches: Vec<RecordBatch>,
-    /// The piece that these rows are the whole of, and the columns to take from it as they are stored.
-    pub copied: Option<(Arc<dyn Piece>, Arc<[CopiedColumn]>)>,
+    /// The columns that are not in the batches, if any.
+    pub copied: Option<Copied>,
 }
+
+/// The piece that a block's rows are the whole of, and the columns to take from it as they are stored.
+pub type Copied = (Arc<dyn Piece>, Arc<[CopiedColumn]>);
 
 /// A column of the result that is a column of the source, unchanged.
 #[derive(Clone, Debug, PartialEq, Eq)]

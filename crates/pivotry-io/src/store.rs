@@ -25,14 +25,16 @@ pub(crate) trait Store: Send + Sync {
 
     /// The bytes of a range, which must lie within the input.
     fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        // Ranges come from files, so they are checked before they size an allocation.
-        if range.start > range.end || range.end > self.len() {
-            return Err(ends_early(self.name()));
-        }
-        let mut buffer = vec![0; (range.end - range.start) as usize];
+        let mut buffer = vec![0; checked_length(self.name(), self.len(), &range)?];
         self.read_into(range.start, &mut buffer)?;
         Ok(buffer.into())
     }
+}
+
+/// Ranges come from files, so they are checked before they size an allocation.
+fn checked_length(name: &str, len: u64, range: &Range<u64>) -> Result<usize> {
+    let is_inside = range.start <= range.end && range.end <= len;
+    is_inside.then(|| (range.end - range.start) as usize).ok_or_else(|| ends_early(name))
 }
 
 /// Opens a file or a named pipe. Unless `keep_open` is set, a file is opened anew for each read, so
@@ -96,11 +98,30 @@ impl Store for LocalFile {
     }
 
     fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.with_file(|file| read_exact_at(file, buffer, offset))
+    }
+
+    /// Spares the buffer being zeroed first, which takes half as long as reading cached bytes into it.
+    #[cfg(unix)]
+    fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        let length = checked_length(&self.name, self.len, &range)?;
+        let mut buffer = Vec::with_capacity(length);
+        self.with_file(|file| {
+            let room = rustix::buffer::spare_capacity(&mut buffer);
+            // Whatever this call leaves undone, the next one completes or reports.
+            let done = rustix::io::pread(file, room, range.start).unwrap_or(0).min(length);
+            buffer.resize(length, 0);
+            read_exact_at(file, &mut buffer[done..], range.start + done as u64)
+        })?;
+        Ok(buffer.into())
+    }
+}
+
+impl LocalFile {
+    fn with_file(&self, read: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
         let outcome = match &self.handle {
-            Handle::Open(file) => read_exact_at(file, buffer, offset),
-            Handle::Closed(path, first) => {
-                reopen(path, first).and_then(|file| read_exact_at(&file, buffer, offset))
-            }
+            Handle::Open(file) => read(file),
+            Handle::Closed(path, first) => reopen(path, first).and_then(|file| read(&file)),
         };
         outcome.map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => ends_early(&self.name),

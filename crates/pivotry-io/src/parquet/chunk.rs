@@ -8,32 +8,33 @@ use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder, P
 use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescPtr;
 
-/// The bytes of a chunk, and all of its metadata but for where it lies.
+/// The bytes of a chunk, and its metadata as if it were at the start of the file.
+#[derive(Clone)]
 pub(super) struct Chunk {
     pub(super) bytes: Bytes,
-    /// The bytes of its dictionary page, which comes first.
-    dictionary_bytes: i64,
-    metadata: ColumnChunkMetaDataBuilder,
+    metadata: ColumnChunkMetaData,
 }
 
 impl Chunk {
+    /// A chunk whose dictionary page, if it has one, takes so many of its first bytes.
     pub(super) fn new(
         bytes: Bytes,
         dictionary_bytes: i64,
         mut metadata: ColumnChunkMetaDataBuilder,
         pages: Vec<PageEncodingStats>,
         statistics: Option<Statistics>,
-    ) -> Self {
+    ) -> Result<Self> {
         if let Some(statistics) = statistics {
             metadata = metadata.set_statistics(statistics);
         }
-        let encodings = pages.iter().map(|pages| pages.encoding).chain([Encoding::RLE]).collect();
-        let metadata = metadata.set_encodings(encodings).set_page_encoding_stats(pages);
-        Self {
-            metadata: metadata.set_total_compressed_size(bytes.len() as i64),
-            bytes,
-            dictionary_bytes,
-        }
+        let metadata = metadata
+            .set_encodings(
+                pages.iter().map(|pages| pages.encoding).chain([Encoding::RLE]).collect(),
+            )
+            .set_page_encoding_stats(pages)
+            .set_total_compressed_size(bytes.len() as i64)
+            .set_data_page_offset(dictionary_bytes);
+        Ok(Self { bytes, metadata: metadata.build()? })
     }
 
     /// A chunk of another file, as one of this leaf.
@@ -43,7 +44,7 @@ impl Chunk {
         bytes: Bytes,
         pages: Vec<PageEncodingStats>,
         statistics: Option<Statistics>,
-    ) -> Self {
+    ) -> Result<Self> {
         let metadata = ColumnChunkMetaData::builder(ColumnDescPtr::clone(leaf))
             .set_compression_codec(other.compression_codec())
             .set_total_uncompressed_size(other.uncompressed_size())
@@ -54,10 +55,9 @@ impl Chunk {
 
     /// The metadata, once the chunk has a place in the file.
     pub(super) fn placed_at(self, offset: i64) -> Result<ColumnChunkMetaData> {
-        self.metadata
-            .set_dictionary_page_offset((self.dictionary_bytes > 0).then_some(offset))
-            .set_data_page_offset(offset + self.dictionary_bytes)
-            .build()
+        let dictionary_bytes = self.metadata.data_page_offset();
+        let metadata = self.metadata.into_builder().set_data_page_offset(offset + dictionary_bytes);
+        metadata.set_dictionary_page_offset((dictionary_bytes > 0).then_some(offset)).build()
     }
 }
 

@@ -8,6 +8,9 @@ use pivotry_base::{Error, Result};
 
 use super::bits::{read_varint, write_varint};
 
+/// The longest [literal prefix](Compressor::literal_prefix).
+pub(super) const MOST_PREFIX_BYTES: usize = 10;
+
 /// A codec and its level.
 #[derive(Clone, Copy)]
 pub(crate) struct Codec {
@@ -91,18 +94,17 @@ impl Compressor {
         }
     }
 
-    /// A page in the codec's format but not compressed, for snappy. Whoever chooses that codec wants
-    /// speed, and it is at its slowest on packed bits, where it finds a few short matches.
-    pub(super) fn wrap(&self, page: &[u8]) -> Option<Vec<u8>> {
+    /// What goes before so many bytes to make them valid without compressing them, for snappy. Whoever
+    /// chooses that codec wants speed, and it is slowest on packed bits, where it gains next to nothing.
+    pub(super) fn literal_prefix(&self, length: usize) -> Option<Vec<u8>> {
         const LITERAL_WITH_FOUR_BYTES_OF_LENGTH: u8 = 63 << 2;
-        let last = u32::try_from(page.len()).ok()?.checked_sub(1)?;
+        let last = u32::try_from(length).ok()?.checked_sub(1)?;
         (self.compression == Compression::SNAPPY).then(|| {
-            let mut wrapped = Vec::with_capacity(page.len() + 10);
-            write_varint(page.len() as u64, &mut wrapped);
-            wrapped.push(LITERAL_WITH_FOUR_BYTES_OF_LENGTH);
-            wrapped.extend_from_slice(&last.to_le_bytes());
-            wrapped.extend_from_slice(page);
-            wrapped
+            let mut prefix = Vec::with_capacity(MOST_PREFIX_BYTES);
+            write_varint(length as u64, &mut prefix);
+            prefix.push(LITERAL_WITH_FOUR_BYTES_OF_LENGTH);
+            prefix.extend_from_slice(&last.to_le_bytes());
+            prefix
         })
     }
 }

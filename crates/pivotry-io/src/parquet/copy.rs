@@ -1,11 +1,12 @@
 //! Copying the chunks of a column that passes through unchanged, without decoding them.
 
 use std::mem::discriminant;
+use std::sync::Arc;
 
 use arrow::datatypes::Field;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
-use pivotry_base::{Error, Result};
+use pivotry_base::Result;
 
 use super::chunk::{Chunk, count_page};
 use super::pages::RowGroup;
@@ -20,7 +21,7 @@ const LEAST_ROWS: usize = 32 * 1024;
 const MOST_BYTES: i64 = 256 << 20;
 
 /// The row group that a piece is the whole of, if its size is fit for an output.
-pub(super) fn row_group(piece: &dyn Piece) -> Option<&RowGroup> {
+pub(super) fn row_group(piece: &dyn Piece) -> Option<&Arc<RowGroup>> {
     let RowGroupPiece { group, rows, .. } = stored_piece(piece).downcast_ref()?;
     let is_fit = rows.len() >= LEAST_ROWS && group.metadata().compressed_size() <= MOST_BYTES;
     (is_fit && rows.len() == group.rows()).then_some(group)
@@ -59,9 +60,13 @@ pub(super) fn fits(
 }
 
 /// The chunks of a stored column that [`fits`] these leaves.
-pub(super) fn chunks(group: &RowGroup, name: &str, leaves: &[ColumnDescPtr]) -> Result<Vec<Chunk>> {
+pub(super) fn chunks(
+    group: &RowGroup,
+    column: usize,
+    leaves: &[ColumnDescPtr],
+) -> Result<Vec<Chunk>> {
     let (file, metadata) = (group.file.as_ref(), group.metadata());
-    let column = file.column(name).ok_or_else(|| Error::internal("a copied column is unknown"))?;
+    let name = file.decoded[column].name();
     let copy = |(stored, leaf)| {
         let chunk = metadata.column(stored);
         let (bytes, pages) = group.stored_pages(stored).map_err(from_parquet)?;
@@ -75,7 +80,8 @@ pub(super) fn chunks(group: &RowGroup, name: &str, leaves: &[ColumnDescPtr]) -> 
         }
         let mut counts = Vec::new();
         pages.iter().for_each(|page| count_page(&mut counts, page));
-        Ok(Chunk::like(chunk, leaf, bytes, counts, statistics::for_copy(file, metadata, stored)))
+        Chunk::like(chunk, leaf, bytes, counts, statistics::for_copy(file, metadata, stored))
+            .map_err(from_parquet)
     };
     decoding(file.store.name(), || file.leaves(column).zip(leaves).map(copy).collect())
 }

@@ -150,5 +150,5 @@ pub(super) fn encode(
         let pages = chunk.page_encoding_stats().cloned().unwrap_or_default();
         Chunk::like(chunk, leaf, bytes, pages, chunk.statistics().cloned())
     });
-    Ok(chunks.collect())
+    chunks.collect()
 }

@@ -14,6 +14,7 @@ mod file;
 mod general;
 mod pages;
 mod repair;
+mod repeats;
 mod runs;
 mod schema;
 mod sink;

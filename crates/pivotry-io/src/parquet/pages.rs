@@ -36,7 +36,7 @@ const UNCHECKED_PAGE_BYTES: i64 = 16 << 20;
 /// One row group of a file.
 pub(super) struct RowGroup {
     pub(super) file: Arc<ParquetFile>,
-    index: usize,
+    pub(super) index: usize,
     /// For a group that several pieces share, where each leaf's pages start.
     locations: Vec<OnceLock<Option<Vec<PageLocation>>>>,
 }

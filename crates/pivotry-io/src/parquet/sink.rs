@@ -15,7 +15,9 @@ use rayon::prelude::*;
 
 use super::chunk::Chunk;
 use super::codec::Compressor;
-use super::{Codec, copy, encode, from_parquet, general, schema};
+use super::pages::RowGroup;
+use super::repeats::Repeats;
+use super::{Codec, copy, encode, from_parquet, general, schema, source};
 use crate::conform::conform_field;
 use crate::destination::Destination;
 use crate::input::in_order;
@@ -24,13 +26,14 @@ use crate::{Append, Block, BlockSize, CopiedColumn, Piece, Sink};
 
 const MAGIC: &[u8] = b"PAR1";
 
-/// The usual bounds on a row group. The lower one keeps DuckDB's groups of 122,880 rows whole.
+/// The usual bounds on a row group. The lower one keeps DuckDB's groups of 122,880 rows whole, and the
+/// upper one keeps a few coded columns in the cache until they are encoded.
 const LEAST_ROWS: usize = 120_000;
-const MOST_ROWS: usize = 512 * 1024;
+const MOST_ROWS: usize = 256 * 1024;
 
 /// Memory for the rows of a group: so much for each column, that chunks outweigh their metadata.
 const BYTES_FOR_A_COLUMN: usize = 64 << 10;
-const LEAST_BYTES: usize = 32 << 20;
+const LEAST_BYTES: usize = 16 << 20;
 const MOST_BYTES: usize = 256 << 20;
 
 /// Cells that are worth handing to another thread.
@@ -47,6 +50,7 @@ pub(crate) struct ParquetSink {
     leaf_starts: Vec<usize>,
     codec: Codec,
     row_group_size: Option<usize>,
+    repeats: Repeats,
     file: Arc<Mutex<Option<OpenFile>>>,
 }
 
@@ -87,12 +91,31 @@ impl ParquetSink {
             descriptor: Arc::new(descriptor),
             codec,
             row_group_size,
+            repeats: Repeats::default(),
             file: Arc::new(Mutex::new(Some(file))),
         })
     }
 
     fn leaves(&self, column: usize) -> &[ColumnDescPtr] {
         &self.descriptor.columns()[self.leaf_starts[column]..self.leaf_starts[column + 1]]
+    }
+
+    fn copy_column(
+        &self,
+        column: usize,
+        group: &Arc<RowGroup>,
+        name: &str,
+        compressor: &mut Compressor,
+    ) -> Result<Vec<Chunk>> {
+        let stored =
+            group.file.column(name).ok_or_else(|| Error::internal("a copied column is unknown"))?;
+        let copy = || copy::chunks(group, stored, self.leaves(column));
+        let encode = || {
+            let batches =
+                source::read_column(group, self.schema.field(column).clone().with_name(name))?;
+            self.encode_column(column, &batches, 0, compressor)
+        };
+        self.repeats.chunks(group, [stored, column], copy, encode)
     }
 
     fn encode_column(
@@ -153,7 +176,7 @@ impl Sink for ParquetSink {
                     self.encode_column(column, &block.batches, place, compressor)
                 }
                 (Some(Origin::Stored(name)), Some(group)) => {
-                    copy::chunks(group, name, self.leaves(column))
+                    self.copy_column(column, group, name, compressor)
                 }
                 _ => {
                     Err(Error::internal("a column is to be copied from a piece that has no chunks"))

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::{FieldRef, SchemaRef};
+use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use pivotry_base::coded::coded_batch;
 use pivotry_base::{BATCH_ROWS, Batches, Error, Notes, Result, Scan, batch_rows};
@@ -86,6 +86,15 @@ impl Source for ParquetSource {
 
 fn stored_bytes(file: &ParquetFile, group: usize) -> u64 {
     file.metadata.row_group(group).compressed_size() as u64
+}
+
+/// All the rows of one column of a row group.
+pub(super) fn read_column(group: &Arc<RowGroup>, field: Field) -> Result<Vec<RecordBatch>> {
+    let scan =
+        Scan { schema: Arc::new(Schema::new(vec![field])), condition: None, keep_codes: true };
+    let projection = Arc::new(Projection::new(&group.file, &scan)?);
+    let (group, rows) = (Arc::clone(group), 0..group.rows());
+    Arc::new(RowGroupPiece { group, projection, rows, bytes: 0 }).batches().collect()
 }
 
 /// What a scan reads from each row group.

@@ -21,6 +21,9 @@ use crate::parquet::runs::{RunReader, read_levels};
 /// Numbers stay coded only if each entry stands for at least so many, or the codes would save nothing.
 const VALUES_FOR_AN_ENTRY: usize = 4;
 
+/// Codes that are unpacked in one go: few enough to stay in the first cache until they are used.
+const CODES_AT_ONCE: usize = 2048;
+
 pub(super) struct LeafReader {
     pages: Pages,
     leaf: ColumnDescPtr,
@@ -33,6 +36,8 @@ pub(super) struct LeafReader {
     entries: Option<ArrayRef>,
     most_entries: usize,
     page: Option<OpenPage>,
+    /// In a list, about how many values to expect, going by the last batch.
+    expected_values: usize,
 }
 
 struct OpenPage {
@@ -55,6 +60,14 @@ enum PageValues {
 struct Values {
     plain: Plain,
     codes: Vec<u32>,
+}
+
+impl Values {
+    fn spell_out(&mut self, dictionary: &Plain) -> Option<()> {
+        self.plain.append_entries(dictionary, &self.codes)?;
+        self.codes.clear();
+        Some(())
+    }
 }
 
 impl OpenPage {
@@ -130,6 +143,7 @@ impl LeafReader {
             entries: None,
             most_entries,
             page: None,
+            expected_values: 0,
         };
         reader.skip(opening.first_row)?;
         Some(reader)
@@ -148,8 +162,7 @@ impl LeafReader {
                 _ => break,
             }
         }
-        let mut steps = (0..rows).step_by(BATCH_ROWS).map(|done| BATCH_ROWS.min(rows - done));
-        steps.try_for_each(|step| self.gather(Amount::Rows(step)).map(drop))
+        steps(rows, BATCH_ROWS).try_for_each(|step| self.gather(Amount::Rows(step)).map(drop))
     }
 
     pub(super) fn read(&mut self, amount: Amount) -> Option<(ArrayRef, Levels)> {
@@ -158,7 +171,7 @@ impl LeafReader {
         let array = match &self.entries {
             Some(entries) if values.plain.len() == 0 => coded(values.codes, nulls, entries)?,
             _ => {
-                values.plain.append_entries(&self.dictionary, &values.codes)?;
+                values.spell_out(&self.dictionary)?;
                 values.plain.into_array(&self.data_type, nulls)?
             }
         };
@@ -181,6 +194,11 @@ impl LeafReader {
         let (mut count, mut row_starts) = (0, Vec::new());
         // A list's last row ends only where another starts, which may be on a later page.
         while (finds_rows || count < wanted) && self.fill_page()? {
+            if count == 0 && self.entries.is_some() {
+                values.codes.reserve(self.expected_values.max(wanted) + 1);
+            } else if count == 0 {
+                values.plain.reserve(self.expected_values.max(wanted) + 1);
+            }
             let page = self.page.as_mut()?;
             let left = page.levels - page.done;
             let taken = match finds_rows {
@@ -195,13 +213,15 @@ impl LeafReader {
             }
             match &mut page.values {
                 PageValues::Codes(codes) => {
-                    values.codes.reserve(wanted.saturating_sub(count));
-                    codes.read(present, &mut values.codes)?;
+                    for step in steps(present, CODES_AT_ONCE) {
+                        codes.read(step, &mut values.codes)?;
+                        if self.entries.is_none() {
+                            values.spell_out(&self.dictionary)?;
+                        }
+                    }
                 }
                 PageValues::Plain(bytes) => {
-                    values
-                        .plain
-                        .append_entries(&self.dictionary, &std::mem::take(&mut values.codes))?;
+                    values.spell_out(&self.dictionary)?;
                     values.plain.append_stored(bytes, present)?;
                 }
             }
@@ -210,6 +230,7 @@ impl LeafReader {
                 break;
             }
         }
+        self.expected_values = if finds_rows { count + count / 8 } else { 0 };
         let found = if finds_rows { row_starts.len() } else { count };
         let reached =
             reached.into_iter().map(|mask| mask.map(BooleanBufferBuilder::build)).collect();
@@ -269,6 +290,11 @@ impl LeafReader {
         }
         Some(())
     }
+}
+
+/// Counts of at most `step` that add up to `total`.
+fn steps(total: usize, step: usize) -> impl Iterator<Item = usize> {
+    (0..total).step_by(step).map(move |done| step.min(total - done))
 }
 
 /// Adds `count` bits to a mask of `length`. Either is `None` where it is set throughout.

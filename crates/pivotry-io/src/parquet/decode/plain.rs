@@ -49,6 +49,14 @@ impl Plain {
         }
     }
 
+    pub(super) fn reserve(&mut self, count: usize) {
+        match self {
+            Self::Four(words) => words.reserve(count),
+            Self::Eight(words) => words.reserve(count),
+            Self::Bytes(strings) => strings.offsets.reserve(count),
+        }
+    }
+
     /// Takes values in the PLAIN encoding from the front of a page.
     pub(super) fn append_stored(&mut self, page: &mut Bytes, count: usize) -> Option<()> {
         let size = match self {
@@ -156,7 +164,7 @@ fn look_up<T: Copy>(entries: &[T], codes: &[u32], out: &mut Vec<T>) -> Option<()
     }
     // Checking all the codes first leaves the look-ups without a branch.
     let last = entries.len().checked_sub(1).filter(|&last| greatest(codes) as usize <= last)?;
-    out.reserve(codes.len() + 1);
+
     out.extend(codes.iter().map(|&code| entries[last.min(code as usize)]));
     Some(())
 }

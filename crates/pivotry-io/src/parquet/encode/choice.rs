@@ -76,8 +76,8 @@ pub(super) fn dictionary_entries<S: Stored>(
 
 /// Estimates the distinct values from how many of a random sample occur once and twice (Chao's method).
 fn distinct<S: Stored>(segments: &[Segment<S>], count: usize) -> usize {
-    // Enough for values that all occur twice to meet a few dozen times.
-    let size = (6 * count.isqrt()).max(256).min(count);
+    // Enough for values that all occur twice to meet a dozen times.
+    let size = (4 * count.isqrt()).max(256).min(count);
     let starts = segments
         .iter()
         .scan(0, |start, segment| Some(std::mem::replace(start, *start + segment.len())));
@@ -87,7 +87,7 @@ fn distinct<S: Stored>(segments: &[Segment<S>], count: usize) -> usize {
             let place = if size == count {
                 draw as usize
             } else {
-                (scramble(draw) % count as u64) as usize
+                ((u128::from(scramble(draw)) * count as u128) >> 64) as usize
             };
             let segment = starts.partition_point(|&start| start <= place) - 1;
             S::hash(segments[segment].at(place - starts[segment]), &hasher)
@@ -103,7 +103,7 @@ fn distinct<S: Stored>(segments: &[Segment<S>], count: usize) -> usize {
 /// A number that looks random, but is the same in every run, as the file should be.
 fn scramble(number: u64) -> u64 {
     let mix = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    mix(mix(mix(number + 1))) >> 16
+    mix(mix(mix(number + 1)))
 }
 
 /// A few stretches of successive values from all over a chunk.

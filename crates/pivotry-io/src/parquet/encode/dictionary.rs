@@ -68,7 +68,7 @@ fn used_entries<'a>(
     all_keys: impl Iterator<Item = &'a ScalarBuffer<u32>>,
 ) -> Vec<bool> {
     let (mut used, mut known) = (vec![false; count], 0);
-    for keys in all_keys {
+    for keys in all_keys.flat_map(|keys| keys.chunks(4096)) {
         keys.iter().for_each(|&key| used[key as usize] = true);
         known += used[known..].iter().take_while(|&&is_used| is_used).count();
         if known == count {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
 use parquet::basic::Encoding;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::file::metadata::{ColumnChunkMetaData, PageEncodingStats};
@@ -15,9 +16,9 @@ use super::levels::{self, Shredded};
 use super::values::Stored;
 use crate::parquet::bits::width_of;
 use crate::parquet::chunk::{Chunk, count_page};
-use crate::parquet::codec::Compressor;
+use crate::parquet::codec::{Compressor, MOST_PREFIX_BYTES};
 use crate::parquet::from_parquet;
-use crate::parquet::runs::write_values;
+use crate::parquet::runs::{write_repeated, write_values};
 
 /// Parts are joined until a page has this many levels; a batch of the usual size is a page by itself.
 const PAGE_LEVELS: usize = BATCH_ROWS * 3 / 4;
@@ -25,6 +26,12 @@ const PAGE_LEVELS: usize = BATCH_ROWS * 3 / 4;
 /// After a page that compression shrank by less than one part in so many, the next ones may skip it.
 const WORTHWHILE_GAIN: usize = 10;
 const PAGES_SKIPPED: usize = 15;
+
+/// A smaller page, such as one of nulls, says nothing about the next.
+const LEAST_TELLING_BYTES: usize = 1024;
+
+/// The most that is set aside for a chunk on the strength of its first page.
+const MOST_RESERVED: usize = 16 << 20;
 
 /// Writes the pages of one chunk.
 pub(super) struct ChunkWriter<'a> {
@@ -35,6 +42,7 @@ pub(super) struct ChunkWriter<'a> {
     dictionary_bytes: usize,
     uncompressed_bytes: usize,
     pages: Vec<PageEncodingStats>,
+    pages_to_skip: usize,
 }
 
 impl<'a> ChunkWriter<'a> {
@@ -52,6 +60,7 @@ impl<'a> ChunkWriter<'a> {
             dictionary_bytes: 0,
             uncompressed_bytes: 0,
             pages: Vec::new(),
+            pages_to_skip: 0,
         }
     }
 
@@ -79,6 +88,9 @@ impl<'a> ChunkWriter<'a> {
         self.write_pages(Encoding::RLE_DICTIONARY, |page, out| {
             out.push(width as u8);
             match &dictionary.codes[page] {
+                [codes] if dictionary.entries.len() == 1 && !codes.is_empty() => {
+                    write_repeated(0, codes.len(), width, out)
+                }
                 [codes] => write_values(codes, width, out),
                 several => write_values(
                     &several.iter().map(AsRef::as_ref).collect::<Vec<&[u32]>>().concat(),
@@ -95,39 +107,56 @@ impl<'a> ChunkWriter<'a> {
         encoding: Encoding,
         mut write_values: impl FnMut(Range<usize>, &mut Vec<u8>),
     ) -> Result<()> {
-        let (mut first, mut count, mut body, mut to_skip) = (0, 0, Vec::new(), 0);
+        let (mut first, mut count, mut last_size) = (0, 0, 0);
         for (part, end) in self.parts.iter().zip(1..) {
             count += part.levels.count;
             if count < PAGE_LEVELS && end < self.parts.len() {
                 continue;
             }
-            body.clear();
+            let mut body = Vec::with_capacity(last_size + last_size / 8 + 256);
+            body.resize(MOST_PREFIX_BYTES, 0);
             levels::write(&self.parts[first..end], &mut body);
             write_values(first..end, &mut body);
-            let stored = match (to_skip > 0).then(|| self.compressor.wrap(&body)).flatten() {
-                Some(wrapped) => {
-                    to_skip -= 1;
-                    wrapped
-                }
-                None => {
-                    let compressed = self.compressor.compress(&body)?;
-                    let gain = body.len().saturating_sub(compressed.len());
-                    to_skip = if gain * WORTHWHILE_GAIN < body.len() { PAGES_SKIPPED } else { 0 };
-                    compressed
-                }
-            };
+            last_size = body.len() - MOST_PREFIX_BYTES;
+            let stored = self.compress(body)?;
+            if first == 0 {
+                let expected = stored.len() * self.level_count() / count;
+                self.bytes.inner_mut().reserve((expected + expected / 8).min(MOST_RESERVED));
+            }
             let page = Page::DataPage {
-                buf: stored.into(),
+                buf: stored,
                 num_values: count as u32,
                 encoding,
                 def_level_encoding: Encoding::RLE,
                 rep_level_encoding: Encoding::RLE,
                 statistics: None,
             };
-            self.write(page, body.len())?;
+            self.write(page, last_size)?;
             (first, count) = (end, 0);
         }
         Ok(())
+    }
+
+    /// Compresses the body of a data page, which starts with room for a prefix.
+    fn compress(&mut self, mut body: Vec<u8>) -> Result<Bytes> {
+        let size = body.len() - MOST_PREFIX_BYTES;
+        if self.pages_to_skip > 0
+            && let Some(prefix) = self.compressor.literal_prefix(size)
+        {
+            self.pages_to_skip -= 1;
+            let start = MOST_PREFIX_BYTES - prefix.len();
+            body[start..MOST_PREFIX_BYTES].copy_from_slice(&prefix);
+            return Ok(Bytes::from(body).slice(start..));
+        }
+        let compressed = self.compressor.compress(&body[MOST_PREFIX_BYTES..])?;
+        let is_worthwhile = size.saturating_sub(compressed.len()) * WORTHWHILE_GAIN >= size;
+        self.pages_to_skip =
+            if is_worthwhile || size < LEAST_TELLING_BYTES { 0 } else { PAGES_SKIPPED };
+        Ok(compressed.into())
+    }
+
+    fn level_count(&self) -> usize {
+        self.parts.iter().map(|part| part.levels.count).sum()
     }
 
     fn write(&mut self, page: Page, uncompressed_bytes: usize) -> Result<()> {
@@ -142,14 +171,15 @@ impl<'a> ChunkWriter<'a> {
         let metadata = ColumnChunkMetaData::builder(ColumnDescPtr::clone(self.leaf))
             .set_compression(self.compressor.compression)
             .set_total_uncompressed_size(self.uncompressed_bytes as i64)
-            .set_num_values(self.parts.iter().map(|part| part.levels.count as i64).sum());
+            .set_num_values(self.level_count() as i64);
         let bytes = self.bytes.into_inner().map_err(from_parquet)?;
-        Ok(Chunk::new(
+        Chunk::new(
             bytes.into(),
             self.dictionary_bytes as i64,
             metadata,
             self.pages,
             Some(statistics),
-        ))
+        )
+        .map_err(from_parquet)
     }
 }

@@ -96,10 +96,8 @@ fn a_scan_may_leave_out_fields_at_any_depth_or_every_column() {
         field.clone().with_data_type(data_type)
     }
     fn some_of(fields: &Fields, random: &mut Random) -> Fields {
-        fields
-            .iter()
-            .filter_map(|field| (random.below(3) > 0).then(|| pruned(field, random)))
-            .collect()
+        let kept: Vec<_> = fields.iter().filter(|_| random.below(3) > 0).collect();
+        kept.into_iter().map(|field| pruned(field, random)).collect()
     }
     let folder = tempdir().unwrap();
     let path = folder.path().join("t.parquet");

@@ -194,8 +194,7 @@ fn unchanged_columns_are_copied_if_the_codec_is_the_same() {
     let folder = tempdir().unwrap();
     let (input, output) = (folder.path().join("in.parquet"), folder.path().join("out.parquet"));
     let rows = 40_000;
-    let stored =
-        batch([("a", integers((0..rows).map(|n| n * n % 1000))), ("b", integers(0..rows))]);
+    let stored = batch([("a", integers((0..rows).map(|n| 7 * n))), ("b", integers(0..rows))]);
     let snappy = WriterProperties::builder().set_compression(parquet::basic::Compression::SNAPPY);
     write_with_parquet_crate(&input, &stored, snappy.build());
     let expected = batch([("new", integers(1..=rows)), ("renamed", Arc::clone(stored.column(0)))]);
@@ -234,9 +233,13 @@ fn unchanged_columns_are_copied_if_the_codec_is_the_same() {
             == joined(expected.schema_ref(), &vec![expected.clone(); 3]).unwrap()
     );
     let (before, after) = (footer(&input), footer(&output));
-    let (before, after) = (before.row_group(0).column(0), after.row_group(0).column(1));
+    let before = before.row_group(0).column(0);
+    let [first, second, third] = [0, 1, 2].map(|group| after.row_group(group).column(1));
     assert_eq!(
-        (before.compressed_size(), before.statistics()),
-        (after.compressed_size(), after.statistics())
+        (first.compressed_size(), first.statistics()),
+        (before.compressed_size(), before.statistics())
     );
+    // A chunk that comes back is encoded after all, if that makes it smaller.
+    assert!(second.compressed_size() < first.compressed_size());
+    assert_eq!(third.compressed_size(), second.compressed_size());
 }
