@@ -94,7 +94,8 @@ struct Deviation<const ROOT: bool>;
 
 impl<const ROOT: bool> Fold<1, 3> for Deviation<ROOT> {
     fn of([x]: [f64; 1]) -> [f64; 3] {
-        [1.0, x, 0.0]
+        // An infinity is at no known distance from itself, which makes the result NaN in any order of rows.
+        [1.0, x, (x * 0.0).abs()]
     }
 
     fn merge([n, mean, squares]: [f64; 3], [m, other_mean, other_squares]: [f64; 3]) -> [f64; 3] {
@@ -118,7 +119,8 @@ struct Correlation;
 
 impl Fold<2, 6> for Correlation {
     fn of([x, y]: [f64; 2]) -> [f64; 6] {
-        [1.0, x, 0.0, y, 0.0, 0.0]
+        let ([_, _, xx], [_, _, yy]) = (Deviation::<false>::of([x]), Deviation::<false>::of([y]));
+        [1.0, x, xx, y, yy, 0.0]
     }
 
     fn merge([n, x, xx, y, yy, xy]: [f64; 6], [m, u, uu, v, vv, uv]: [f64; 6]) -> [f64; 6] {

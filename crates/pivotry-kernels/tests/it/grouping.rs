@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray,
-    record_batch,
+    ArrayRef, AsArray, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
+    StringArray, record_batch,
 };
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::{DataType, Field, Float64Type, Schema};
 use pivotry_kernels::aggregate::{Call, Position};
 use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{
@@ -156,8 +156,16 @@ fn of_all(function: &str, values: ArrayRef) -> ArrayRef {
 fn a_variance_keeps_its_digits_among_large_neighbours() {
     let values = Int64Array::from_iter_values([4, 7, 13, 16].map(|x| x + 1_000_000_000));
     let variance = of_all("variance", Arc::new(values));
-    let variance = variance.as_any().downcast_ref::<Float64Array>().unwrap().value(0);
+    let variance = variance.as_primitive::<Float64Type>().value(0);
     assert!((variance - 30.0).abs() < 1e-5, "{variance}");
+}
+
+#[test]
+fn a_variance_with_an_infinity_is_nan_wherever_that_stands() {
+    for values in [[f64::INFINITY, 1.0], [1.0, f64::INFINITY]] {
+        let variance = of_all("variance", Arc::new(Float64Array::from(values.to_vec())));
+        assert!(variance.as_primitive::<Float64Type>().value(0).is_nan());
+    }
 }
 
 #[test]
