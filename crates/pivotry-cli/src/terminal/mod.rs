@@ -42,7 +42,10 @@ pub fn show_note(message: &str) {
 /// Shows the cause of an error, its place, and the way out.
 pub fn show_error(error: &Error) {
     let message = escaped(error.message());
-    say(&match error.location() {
+    // Pointing at a whole argument that the message quotes anyway would only repeat it.
+    let adds_something =
+        |place: &&Location| place.file.is_some() || !message.contains(&*place.text);
+    say(&match error.location().filter(adds_something) {
         Some(location) => snippet(&message, location),
         None => format!("{} {message}", style("error:").for_stderr().red().bold()),
     });

@@ -207,6 +207,12 @@ fn explained(error: Error, text: &Text, schema: &Schema) -> Error {
         return error
             .with_help(format!("inside an expression, write that column's name as \"{name}\""));
     }
+    let compared = error
+        .location()
+        .is_some_and(|place| place.text[..place.span.start].trim_end().ends_with('='));
+    if compared && error.help().is_some_and(|help| help.starts_with("the columns are")) {
+        return error.with_help("if it is a text and no column, put it in single quotes");
+    }
     let only_words =
         text.split(' ').all(is_word) && !text.contains(" as ") && error.kind() == ErrorKind::Job;
     let near = names::nearest(text.trim(), columns().filter(|name| !is_word(name))).is_some();

@@ -209,10 +209,8 @@ impl<'a> Places<'a> {
         let (mut open, mut last_closed) = (Vec::new(), None);
         for pair in tokens.windows(2) {
             match (&pair[0].token, &pair[1].token) {
-                // `filter (…)` and `within group (…)` belong to the call before them.
-                (Token::Word(word), Token::LParen)
-                    if [Keyword::FILTER, Keyword::GROUP].contains(&word.keyword) =>
-                {
+                // `filter (…)` belongs to the call before it.
+                (Token::Word(word), Token::LParen) if word.keyword == Keyword::FILTER => {
                     open.push(last_closed);
                 }
                 (Token::Word(_), Token::LParen) => open.push(Some(self.byte(pair[0].span.start))),

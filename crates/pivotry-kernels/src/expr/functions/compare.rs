@@ -11,9 +11,10 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::cmp;
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{SortOptions, cast, concat, or, sort};
-use arrow::datatypes::{DataType, Float64Type, Int64Type, UInt64Type};
-use pivotry_base::types::{decimal, decimal_shape, exact_shape};
-use pivotry_base::{Comparison, Result};
+use arrow::datatypes::{DataType, Float64Type, Int64Type, TimeUnit, UInt64Type};
+use pivotry_base::convert::{exact, quote};
+use pivotry_base::types::{decimal, decimal_shape, exact_shape, is_text};
+use pivotry_base::{Comparison, Error, Result};
 
 use super::{Builtin, MANY};
 use crate::expr::analysis::mirrored;
@@ -46,9 +47,40 @@ pub(in crate::expr) fn comparison(operator: &str) -> Option<Comparison> {
 
 fn operator(call: &mut Call, test: Comparison) -> Result<Kernel> {
     comparable(call)?;
+    let beside_date = (0..2).find(|&at| is_date_as_text(&call.arguments[1 - at]));
     Ok(Kernel::new(DataType::Boolean, move |values, rows| {
+        beside_date.map_or(Ok(()), |at| refuse_other_dates(&values[at]))?;
         Ok(Arc::new(compare(&values[0], test, &values[1], rows)?))
     }))
+}
+
+fn is_date_as_text(value: &Expr) -> bool {
+    let time = DataType::Timestamp(TimeUnit::Microsecond, None);
+    is_text(value.value_type())
+        && value.as_literal().is_some_and(|text| text.is_valid(0) && exact(text, &time).is_ok())
+}
+
+/// A column of dates such as `01/02/2025` stays text, since either number could be the day. Compared
+/// with `'2025-01-15'` letter by letter, it would give a wrong answer without a word.
+fn refuse_other_dates(column: &Value) -> Result<()> {
+    let ends_in_year = |text: &str| {
+        let mut numbers = text.split(['/', '.', '-', ' ']).map(|part| {
+            if part.bytes().all(|byte| byte.is_ascii_digit()) { part.len() } else { 0 }
+        });
+        matches!(numbers.next(), Some(1 | 2))
+            && matches!([numbers.next(), numbers.next()], [Some(1 | 2), Some(2 | 4)])
+    };
+    let texts = column.texts();
+    match (0..column.array().len()).find(|&row| texts(row).is_some_and(ends_in_year)) {
+        Some(row) => Err(Error::data(format!(
+            "{} is text, so it cannot be compared with a date",
+            quote(column.array(), row)
+        ))
+        .with_help(
+            "read the column with --date-format, such as '%d/%m/%Y', or convert it with strptime",
+        )),
+        None => Ok(()),
+    }
 }
 
 fn distinct(call: &mut Call) -> Result<Kernel> {
@@ -78,6 +110,9 @@ fn extreme(call: &mut Call, beats: Comparison) -> Result<Kernel> {
 
 /// The kernel of `in` for literals that are not null and have the type of the value, if it suits them.
 pub(in crate::expr) fn membership(items: &[Expr]) -> Result<Option<Kernel>> {
+    if items.first().is_some_and(is_date_as_text) {
+        return Ok(None);
+    }
     let items: Vec<&dyn Array> =
         items.iter().filter_map(Expr::as_literal).map(|item| &**item).collect();
     let Some(data_type) = items.first().map(|item| item.data_type()) else { return Ok(None) };
