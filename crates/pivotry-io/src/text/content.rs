@@ -33,7 +33,7 @@ pub(super) struct Content {
 impl Content {
     /// Decompresses and decodes an input, if it needs that.
     pub fn open(store: Arc<dyn Store>, rules: &Rules) -> Result<Self> {
-        let first_bytes = |store: &Arc<dyn Store>| store.read(0..store.len().min(4));
+        let first_bytes = |store: &Arc<dyn Store>| read(store.as_ref(), 0..store.len().min(4));
         let head = first_bytes(&store)?;
         let store = if head.starts_with(GZIP_MAGIC) {
             keep(&store, MultiGzDecoder::new(Reader::new(&store)), rules)?
@@ -69,7 +69,7 @@ impl Content {
     }
 
     pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        self.store.read(range)
+        read(self.store.as_ref(), range)
     }
 
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
@@ -135,6 +135,11 @@ impl Content {
     pub fn locate(&self, error: Error, offset: u64) -> Error {
         self.place(offset).map_or_else(|unreadable| unreadable, |place| error.context(place))
     }
+}
+
+/// A range of a store, which is not troubled for an empty one.
+pub(super) fn read(store: &dyn Store, range: Range<u64>) -> Result<Bytes> {
+    if range.is_empty() { Ok(Bytes::new()) } else { store.read(range) }
 }
 
 /// What a search reads at a time: most find what they seek within a line.

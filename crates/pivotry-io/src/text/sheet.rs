@@ -13,7 +13,7 @@ use chrono::NaiveTime;
 use pivotry_base::names::{list, same_letters};
 use pivotry_base::{Error, Result};
 
-use super::content::Content;
+use super::content::{self, Content};
 use super::csv;
 use super::file::TextFile;
 use super::rules::Rules;
@@ -33,7 +33,7 @@ type Workbook = Xlsx<Cursor<Bytes>>;
 
 pub(super) fn open(store: &dyn Store, index: usize, rules: &Arc<Rules>) -> Result<TextFile> {
     let name = store.name();
-    let bytes = store.read(0..store.len())?;
+    let bytes = content::read(store, 0..store.len())?;
     let (sheet, cells, others) = decoding(name, || {
         let mut workbook = Workbook::new(Cursor::new(bytes)).map_err(|error| {
             Error::data(format!("{name} is damaged, or no .xlsx workbook: {error}")).with_help(

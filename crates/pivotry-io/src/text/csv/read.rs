@@ -17,7 +17,10 @@ use crate::text::values::evidence::Facts;
 use crate::text::window::Window;
 
 /// The lines that are tried as the start of a record, before more text is read.
-const CANDIDATE_LINES: usize = 64;
+const CANDIDATE_LINES: usize = 8;
+
+/// Where this much text shows no good rows, the rows are bad or huge, and any line is as likely.
+const ENOUGH_BYTES: usize = 128 << 10;
 
 pub(super) struct Delimited {
     pub rows: RowShape,
@@ -39,12 +42,17 @@ impl Syntax for Delimited {
     fn record_start(&self, window: &Window) -> Option<usize> {
         let mut rows = Rows::new(self.rows);
         let text = window.text();
-        let lines = std::iter::successors(after_line(text, 0), |&line| after_line(text, line));
-        lines.take(CANDIDATE_LINES).find(|&line| {
+        let first = after_line(text, 0)?;
+        // If a line stands within quotes, so do all up to the next quote.
+        let after_quote =
+            |&line: &usize| after_line(text, line + memchr::memchr(b'"', &text[line..])?);
+        let mut lines = std::iter::successors(Some(first), after_quote).take(CANDIDATE_LINES);
+        let likely = lines.find(|&line| {
             let buffer = window.buffer[line..window.len + PADDING].to_vec();
             rows.split(&Window { buffer, len: window.len - line, ..*window });
             rows.len > 0 && (rows.fault.is_none() || rows.len > 2)
-        })
+        });
+        likely.or((text.len() >= ENOUGH_BYTES).then_some(first))
     }
 
     fn surveyor<'a>(&'a self, file: &'a TextFile) -> Box<dyn Surveyor + 'a> {
