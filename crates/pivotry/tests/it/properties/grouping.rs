@@ -24,6 +24,13 @@ fn keys_of_every_type_make_groups_in_order_of_appearance() {
 }
 
 #[test]
+fn the_reference_knows_every_built_in_function() {
+    let built_ins = pivotry_kernels::aggregate::built_in_names();
+    let unknown = built_ins.filter(|name| FUNCTIONS.iter().all(|known| known.name() != *name));
+    assert_eq!(unknown.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
 fn each_function_takes_every_type_and_clause() {
     for_all(300, |draft| {
         let function = draft.pick(&FUNCTIONS);
