@@ -1,0 +1,1 @@
+"""Times Pivotry beside its peers, and checks its answers against theirs."""

@@ -1,0 +1,154 @@
+"""Seeded inputs. Each is made when a job first needs it, and kept."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+from numpy.random import Generator as Random
+
+ROW_GROUP = 250_000
+
+
+def labels(rng: Random, prefix: str, distinct: int, rows: int) -> pa.Array:
+    names = pa.array([f"{prefix}{i:0{len(str(distinct))}d}" for i in range(distinct)])
+    return names.take(rng.integers(0, distinct, rows))
+
+
+def money(rng: Random, rows: int, nulls: float = 0) -> pa.Array:
+    return pa.array(np.round(rng.lognormal(3, 1, rows), 2), mask=rng.random(rows) < nulls)
+
+
+def sales(rng: Random, rows: int) -> pa.Table:
+    return pa.table(
+        {
+            "store": labels(rng, "store-", 1000, rows),
+            "customer": rng.integers(0, rows // 10, rows),
+            "sku": labels(rng, "SKU-2024-", rows // 100, rows),
+            "month": labels(rng, "m", 12, rows),
+            "day": pa.array(rng.integers(19723, 19723 + 365, rows).astype("int32")).cast(pa.date32()),
+            "channel": labels(rng, "channel", 4, rows),
+            "qty": rng.integers(1, 11, rows).astype("int32"),
+            "amount": money(rng, rows),
+        }
+    )
+
+
+def readings(rng: Random, rows: int) -> pa.Table:
+    times = 1_700_000_000_000 + np.arange(rows // 50) * 1000
+    sensors = pa.array([f"sensor_{i:02d}" for i in range(50)])
+    return pa.table(
+        {
+            "ts": pa.array(np.repeat(times, 50)).cast(pa.timestamp("ms")),
+            "sensor": sensors.take(np.tile(np.arange(50), rows // 50)),
+            "value": rng.normal(20, 5, rows // 50 * 50),
+        }
+    )
+
+
+def weeks(count: int) -> Callable[[Random, int], pa.Table]:
+    def make(rng: Random, cells: int) -> pa.Table:
+        rows = max(1, cells // count)
+        values = {f"wk{week:04d}": money(rng, rows, nulls=0.05) for week in range(count)}
+        return pa.table({"id": np.arange(rows), "store": labels(rng, "store-", 1000, rows)} | values)
+
+    return make
+
+
+def lists(column: str, length: int, items: Callable[[Random, int], pa.Array]) -> Callable[[Random, int], pa.Table]:
+    def make(rng: Random, total: int) -> pa.Table:
+        rows = max(1, total // length)
+        offsets = np.concatenate([[0], np.cumsum(rng.integers(1, 2 * length, rows))]).astype("int32")
+        values = pa.ListArray.from_arrays(offsets, items(rng, int(offsets[-1])))
+        return pa.table({"id": np.arange(rows), "store": labels(rng, "store-", 1000, rows), column: values})
+
+    return make
+
+
+def line_items(rng: Random, rows: int) -> pa.Array:
+    parts = [labels(rng, "category", 20, rows), rng.integers(1, 11, rows), money(rng, rows)]
+    return pa.StructArray.from_arrays(parts, ["category", "qty", "price"])
+
+
+def events(rng: Random, rows: int) -> pa.Table:
+    """Keys and values of the shapes that `sales` lacks."""
+    cents = pa.array(rng.integers(0, 10**7, rows)).cast(pa.decimal128(20, 0)).cast(pa.decimal128(18, 0))
+    return pa.table(
+        {
+            "random_id": rng.integers(-(2**63), 2**63, rows // 20)[rng.integers(0, rows // 20, rows)],
+            "url": labels(rng, "https://shop.example/catalogue/garden/furniture/item?id=", rows // 100, rows),
+            "skewed": rng.zipf(1.3, rows) % (rows // 10),
+            "sorted": np.sort(rng.integers(0, 2**40, rows // 20)[rng.integers(0, rows // 20, rows)]),
+            "unique": rng.integers(0, 5 * rows, rows) * 2654435761,
+            "ts": pa.array(1_700_000_000_000 + rng.permutation(rows) * 1000).cast(pa.timestamp("ms")),
+            "kind": labels(rng, "kind", 8, rows),
+            "region": labels(rng, "region", 200, rows).take(pa.array(np.arange(rows), mask=rng.random(rows) < 1 / 3)),
+            "patchy": money(rng, rows, nulls=1 / 3),
+            "price": cents.view(pa.decimal128(18, 2)),
+            "value": money(rng, rows),
+        }
+    )
+
+
+def genes(rng: Random, rows: int) -> pa.Table:
+    rows //= 20
+    cells = rng.integers(0, max(1, rows // 25), rows)
+    return pa.table({"cell": cells, "gene": labels(rng, "gene", 5000, rows), "reads": rng.integers(1, 99, rows)})
+
+
+def groups(rng: Random, rows: int) -> pa.Table:
+    """The table of db-benchmark's group-by questions, with 100 small and rows / 100 large groups."""
+    sizes = [100, 100, rows // 100]
+    texts = {f"id{i + 1}": labels(rng, "id", size, rows) for i, size in enumerate(sizes)}
+    numbers = {f"id{i + 4}": rng.integers(1, size + 1, rows).astype("int32") for i, size in enumerate(sizes)}
+    values = {f"v{i + 1}": rng.integers(1, most + 1, rows).astype("int32") for i, most in enumerate([5, 15])}
+    return pa.table(texts | numbers | values | {"v3": np.round(rng.uniform(0, 100, rows), 6)})
+
+
+TABLES: dict[str, Callable[[Random, int], pa.Table]] = {
+    "sales": sales,
+    "readings": readings,
+    "wide": weeks(20),
+    "wider": weeks(2000),
+    "tagged": lists("tags", 5, lambda rng, rows: labels(rng, "tag-", 500, rows)),
+    "orders": lists("items", 5, line_items),
+    "series": lists("points", 10_000, money),
+    "events": events,
+    "genes": genes,
+    "groups": groups,
+}
+
+
+def write_many(table: pa.Table, folder: Path) -> None:
+    folder.mkdir()
+    step = -(-table.num_rows // 2000)
+    for number, start in enumerate(range(0, table.num_rows, step)):
+        pq.write_table(table.slice(start, step), folder / f"{number:04d}.parquet")
+
+
+# How a table is stored, by what follows its name in a file's name.
+WRITERS: dict[str, Callable[[pa.Table, Path], object]] = {
+    "parquet": lambda table, path: pq.write_table(table, path, row_group_size=ROW_GROUP),
+    "zstd.parquet": lambda table, path: pq.write_table(table, path, row_group_size=ROW_GROUP, compression="zstd"),
+    "plain.parquet": lambda table, path: pq.write_table(table, path, row_group_size=ROW_GROUP, use_dictionary=False),
+    "one-group.parquet": lambda table, path: pq.write_table(table, path, row_group_size=table.num_rows),
+    "polars.parquet": lambda table, path: pl.DataFrame(table).write_parquet(path),
+    "duckdb.parquet": lambda table, path: duckdb.from_arrow(table).write_parquet(str(path)),
+    "files": write_many,
+    "csv": lambda table, path: pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none")),
+    "jsonl": lambda table, path: pl.DataFrame(table).write_ndjson(path),
+}
+
+
+def make(path: Path, rows: int, seed: int) -> None:
+    """Writes the input that a name such as `sales.zstd.parquet` stands for."""
+    name, storage = path.name.split(".", 1)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f"unfinished-{path.name}")
+    WRITERS[storage](TABLES[name](np.random.default_rng([seed, zlib.crc32(name.encode())]), rows), unfinished)
+    unfinished.rename(path)
