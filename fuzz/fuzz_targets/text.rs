@@ -7,8 +7,8 @@
 use std::sync::Arc;
 
 use libfuzzer_sys::fuzz_target;
-use pivotry_base::{Cancel, Format, Notes, ReadOptions, Scan};
-use pivotry_io::{Input, open};
+use pivotry_base::{Format, Notes, ReadOptions, Scan};
+use pivotry_io::{Context, Input, open};
 
 fuzz_target!(|bytes: &[u8]| {
     let Some((&choices, text)) = bytes.split_first() else { return };
@@ -24,10 +24,10 @@ fuzz_target!(|bytes: &[u8]| {
         thousands: chosen(4).then_some('.'),
         skip_footer: chosen(5).then_some(1),
         types: chosen(6).then(|| ("a".into(), "integer".into())).into_iter().collect(),
-        combines_rows: chosen(7),
         ..ReadOptions::default()
     };
-    let Ok(source) = open(&[Input::Path(path)], &options, &Cancel::default()) else { return };
+    let context = Context { combines_rows: chosen(7), ..Context::default() };
+    let Ok(source) = open(&[Input::Path(path)], &options, &context) else { return };
     let Ok(source) = source.settled().map(|settled| settled.unwrap_or(Arc::clone(&source))) else {
         return;
     };

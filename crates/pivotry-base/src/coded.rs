@@ -83,7 +83,11 @@ pub fn concat_batches(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Rec
 }
 
 /// A batch of columns that follow a logical schema but may be coded.
-pub fn coded_batch(logical: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+pub fn coded_batch(
+    logical: &SchemaRef,
+    columns: Vec<ArrayRef>,
+    rows: usize,
+) -> Result<RecordBatch> {
     let pairs = || logical.fields().iter().zip(&columns);
     let schema = if pairs().all(|(field, array)| field.data_type() == array.data_type()) {
         Arc::clone(logical)

@@ -106,7 +106,8 @@ impl Error {
 
     /// An error of kind [`ErrorKind::Internal`].
     pub fn internal(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Internal, message).with_help("this is a bug in Pivotry; please report it")
+        Self::new(ErrorKind::Internal, message)
+            .with_help("this is a bug in Pivotry; please report it")
     }
 
     /// Sets the way out.
@@ -123,11 +124,11 @@ impl Error {
         self
     }
 
-    /// Adds a deeper cause, whose way out comes first.
+    /// Adds a deeper cause, and its way out.
     #[must_use]
     pub fn because(mut self, cause: &Self) -> Self {
         self.0.message = format!("{}: {}", self.0.message, cause.message());
-        let helps: Vec<_> = cause.help().into_iter().chain(self.help()).collect();
+        let helps: Vec<_> = self.help().into_iter().chain(cause.help()).collect();
         self.0.help = (!helps.is_empty()).then(|| helps.join("; or "));
         self
     }

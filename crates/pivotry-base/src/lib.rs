@@ -12,8 +12,8 @@ mod notes;
 mod options;
 mod pack;
 mod scan;
-pub mod types;
 pub mod spell;
+pub mod types;
 
 pub use cancel::Cancel;
 pub use error::{Error, ErrorKind, Location, Result, TextUse, Wanted};

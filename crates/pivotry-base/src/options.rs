@@ -66,12 +66,6 @@ pub struct ReadOptions {
     pub types: BTreeMap<String, String>,
     /// A file that takes malformed rows, which otherwise fail the job.
     pub rejects: Option<PathBuf>,
-    /// The job's zone, for times without an offset in a column where others have one.
-    #[serde(skip)]
-    pub timezone: Option<String>,
-    /// The job aggregates or pivots, and so would count a closing row of totals twice.
-    #[serde(skip)]
-    pub combines_rows: bool,
 }
 
 /// How the output is written.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use pivotry_base::{Notes, Result, WriteOptions};
-use pivotry_io::{Output, Source};
+use pivotry_io::{Context, Output, Source};
 use pivotry_plan::planner::{Operator, Pass, SourceFacts, Stage};
 
 use crate::scan::Scanner;
@@ -66,7 +66,7 @@ impl Execution<'_> {
             Operator::Rescan(passes) => self.rescan(stream, passes),
             Operator::Sort(sort) => self.sort(stream, sort),
             Operator::Limit(rows) => {
-                Ok(stream.limit(*rows, &self.runner.pool, &self.runner.cancel))
+                Ok(stream.limit(*rows, &self.runner.pool, &self.runner.context.cancel))
             }
             Operator::Group(group) => self.group(stream, group),
         })
@@ -78,7 +78,7 @@ impl Execution<'_> {
         output: &Output,
         options: &WriteOptions,
     ) -> Result<()> {
-        let Runner { pool, cancel, progress, .. } = self.runner;
+        let Runner { pool, context: Context { cancel, .. }, progress, .. } = self.runner;
         let create = |schema| pivotry_io::create(output, schema, options, &self.notes);
         let (sink, lanes) = match started {
             Started::Passes(scanner, passes)

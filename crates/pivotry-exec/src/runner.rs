@@ -1,14 +1,13 @@
 //! Runs a plan to its end, starting again if a text source's sampled types prove wrong.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::plain_batch;
-use pivotry_base::{Cancel, Error, ErrorKind, Noted, Notes, Result, WriteOptions};
-use pivotry_io::{Output, Source};
+use pivotry_base::{Error, ErrorKind, Noted, Notes, Result, WriteOptions};
+use pivotry_io::{Context, Output, Source};
 use pivotry_plan::planner::{Plan, Reading};
 use rayon::ThreadPool;
 
@@ -25,12 +24,10 @@ pub struct Runner {
     pub plan: Plan,
     /// The threads that do it.
     pub pool: Arc<ThreadPool>,
-    /// Stops it.
-    pub cancel: Cancel,
+    /// What stops it, and where it sets rows aside.
+    pub context: Context,
     /// Shows how far it has come.
     pub progress: Progress,
-    /// Where rows are set aside.
-    pub temp_dir: PathBuf,
 }
 
 impl Runner {
@@ -75,7 +72,7 @@ impl Runner {
             })?;
         let stream = started.into_stream();
         let (schema, logical) = (Arc::clone(&stream.schema), Arc::clone(&stream.schema));
-        let lanes = stream.into_lanes(&self.cancel).map(move |lane| {
+        let lanes = stream.into_lanes(&self.context.cancel).map(move |lane| {
             let logical = Arc::clone(&logical);
             Ok(Box::new(lane?.map(move |batch| plain_batch(&batch?, &logical))) as Lane<_>)
         });
@@ -145,7 +142,8 @@ fn retyped(mut source: Arc<dyn Source>, error: Error) -> Result<Arc<dyn Source>>
     }
     match error.text_use().map(|text_use| source.reread(text_use)) {
         Some(Ok(Some(reread))) => Ok(reread),
-        Some(Err(cause)) => Err(error.because(&cause)),
+        Some(Err(cause)) if error.kind() == ErrorKind::NoCommonType => Err(error.because(&cause)),
+        Some(Err(cause)) => Err(cause.at(error.location().cloned())),
         _ => Err(error),
     }
 }

@@ -22,7 +22,7 @@ impl Execution<'_> {
     pub(crate) fn rescan(&mut self, input: Stream, passes: &[Pass]) -> Result<Stream> {
         let (runner, schema) = (self.runner, Arc::clone(&input.schema));
         let batch_rows = runner.plan.thresholds().batch_rows;
-        let mut batches = Ordered::new(input.into_lanes(&runner.cancel), &runner.pool);
+        let mut batches = Ordered::new(input.into_lanes(&runner.context.cancel), &runner.pool);
         let (mut kept, mut bytes) = (Vec::new(), 0);
         while bytes <= KEPT_BYTES_PER_BATCH_ROW * batch_rows
             && let Some(batch) = batches.next().transpose()?
@@ -36,7 +36,7 @@ impl Execution<'_> {
         } else {
             let made = tempfile::Builder::new()
                 .prefix("pivotry-")
-                .tempdir_in(&runner.temp_dir)
+                .tempdir_in(runner.context.temp_dir())
                 .map_err(|error| {
                     Error::from(error)
                         .context("cannot set rows aside")
@@ -58,7 +58,7 @@ impl Execution<'_> {
             write::drain(write::rows(Box::new(lanes)), &sink, &runner.pool, &Progress::default())?;
             sink.finish()?;
             runner.pool.install(|| {
-                pivotry_io::open(&[Input::Path(path)], &ReadOptions::default(), &runner.cancel)
+                pivotry_io::open(&[Input::Path(path)], &ReadOptions::default(), &runner.context)
             })?
         };
         self.clock.lap("set aside");

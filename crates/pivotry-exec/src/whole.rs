@@ -17,15 +17,16 @@ impl Execution<'_> {
         let grouping =
             Arc::new(pool.install(|| Grouping::new(&group.spec, &input.schema, thresholds))?);
         let shared = Arc::clone(&grouping);
-        let lanes = input.into_lanes(&self.runner.cancel).enumerate().map(move |(piece, lane)| {
-            let (grouping, mut rows) = (Arc::clone(&shared), 0);
-            let routed = lane?.map(move |batch| {
-                let (batch, position) = (batch?, Position::new(piece, rows)?);
-                rows += batch.num_rows() as u64;
-                grouping.absorb(&batch, position)
+        let lanes =
+            input.into_lanes(&self.runner.context.cancel).enumerate().map(move |(piece, lane)| {
+                let (grouping, mut rows) = (Arc::clone(&shared), 0);
+                let routed = lane?.map(move |batch| {
+                    let (batch, position) = (batch?, Position::new(piece, rows)?);
+                    rows += batch.num_rows() as u64;
+                    grouping.absorb(&batch, position)
+                });
+                Ok(Box::new(routed.filter_map(Result::transpose)) as Lane<Routed>)
             });
-            Ok(Box::new(routed.filter_map(Result::transpose)) as Lane<Routed>)
-        });
         let (mut round, mut rows) = (Vec::new(), 0);
         for routed in Ordered::new(Box::new(lanes), pool) {
             let routed = routed?;
@@ -65,7 +66,7 @@ impl Execution<'_> {
         let footer = std::mem::take(&mut input.footer);
         let sorter = Arc::new(Sorter::new(sort, &schema, self.runner.plan.thresholds())?);
         let shared = Arc::clone(&sorter);
-        let lanes = input.into_lanes(&self.runner.cancel).map(move |lane| {
+        let lanes = input.into_lanes(&self.runner.context.cancel).map(move |lane| {
             let sorter = Arc::clone(&shared);
             Ok(Box::new(lane?.map(move |batch| sorter.key(&batch?))) as Lane<_>)
         });

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pivotry_base::{Cancel, Error, Format, ReadOptions, Result};
+use pivotry_base::{Error, Format, ReadOptions, Result};
 use rayon::prelude::*;
 
 use crate::find::{self, Found};
 use crate::folders::FolderKey;
 use crate::store::{self, Store};
 use crate::united::{Part, unite};
-use crate::{Source, format, ipc, parquet, text};
+use crate::{Context, Source, format, ipc, parquet, text};
 
 /// Files that stay open for the whole run: well below the 256 descriptors that some systems allow.
 const FILES_KEPT_OPEN: usize = 64;
@@ -25,10 +25,10 @@ pub enum Input {
 }
 
 /// Opens inputs as one table, with their columns united by name. It uses the current `rayon` pool.
-pub fn open(inputs: &[Input], options: &ReadOptions, cancel: &Cancel) -> Result<Arc<dyn Source>> {
+pub fn open(inputs: &[Input], options: &ReadOptions, context: &Context) -> Result<Arc<dyn Source>> {
     let files = find_all(inputs)?.into_par_iter().enumerate().map(|(place, found)| {
-        cancel.check()?;
-        OpenFile::new(found, place < FILES_KEPT_OPEN, options, cancel)
+        context.cancel.check()?;
+        OpenFile::new(found, place < FILES_KEPT_OPEN, options, context)
     });
     let files = in_order(files)?;
     let text_options = options_for_text(&files, options)?;
@@ -37,12 +37,12 @@ pub fn open(inputs: &[Input], options: &ReadOptions, cancel: &Cancel) -> Result<
     let text_groups = groups.iter().filter(|files| is_text(files[0].format)).count();
     text::check_rejects(inputs, text_groups, options)?;
     let parts = in_order(groups.into_par_iter().map(|files| {
-        cancel.check()?;
+        context.cancel.check()?;
         let stores = files.iter().map(|file| Arc::clone(&file.store));
         let source = match files[0].format {
             Format::Parquet => parquet::open(Arc::clone(&files[0].store))?,
             Format::Arrow => ipc::open(Arc::clone(&files[0].store))?,
-            format => text::open(stores.collect(), format, &text_options, cancel)?,
+            format => text::open(stores.collect(), format, &text_options, context)?,
         };
         Ok(Part { source, files: files.len(), name: files[0].store.name().to_owned() })
     }))?;
@@ -111,11 +111,11 @@ impl OpenFile {
         found: Option<Found>,
         keep_open: bool,
         options: &ReadOptions,
-        cancel: &Cancel,
+        context: &Context,
     ) -> Result<Self> {
         let store = match &found {
-            Some(found) => store::open(&found.path, keep_open, cancel)?,
-            None => store::spool("standard input".to_owned(), std::io::stdin().lock(), cancel)?,
+            Some(found) => store::open(&found.path, keep_open, context)?,
+            None => store::spool("standard input".to_owned(), std::io::stdin().lock(), context)?,
         };
         let named = found.as_ref().and_then(|found| format::from_input_name(&found.path));
         let format = match options.from.or(named) {

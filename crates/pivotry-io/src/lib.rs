@@ -1,6 +1,7 @@
 //! Pivotry's sources and sinks.
 
 mod conform;
+mod context;
 mod damage;
 mod destination;
 mod find;
@@ -21,9 +22,10 @@ mod store;
 mod text;
 mod united;
 
+pub use context::Context;
 pub use input::{Input, open};
 pub use memory::from_batches;
-pub use output::{Output, check_output, create};
+pub use output::{Output, check_apart, check_output, create};
 pub use reader::from_reader;
 pub use sink::{Append, Block, BlockSize, Copied, CopiedColumn, Sink};
 pub use source::{Piece, Pieces, Source};

@@ -48,6 +48,25 @@ pub fn check_output(output: &Output, inputs: &[Input], options: &WriteOptions) -
     }
 }
 
+/// Refuses a second file of a run, such as its rejects, that the output would replace.
+pub fn check_apart(output: &Output, other: &Path, flag: &str) -> Result<()> {
+    match output {
+        Output::Path(path)
+            if output.is_atomic()
+                && !is_stream(other)
+                && real_path(other)?.starts_with(real_path(path)?) =>
+        {
+            let message = format!(
+                "the output {} would replace the {flag} file {}",
+                path.display(),
+                other.display()
+            );
+            Err(Error::job(message).with_help("give them different places"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Starts an output with a logical schema.
 pub fn create(
     output: &Output,

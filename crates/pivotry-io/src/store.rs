@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use pivotry_base::{Cancel, Error, ErrorKind, Result};
+use pivotry_base::{Error, ErrorKind, Result};
+
+use crate::Context;
 
 /// One input's bytes. Many threads may read at once. Errors name the input.
 pub(crate) trait Store: Send + Sync {
@@ -39,12 +41,12 @@ fn checked_length(name: &str, len: u64, range: &Range<u64>) -> Result<usize> {
 
 /// Opens a file or a named pipe. Unless `keep_open` is set, a file is opened anew for each read, so
 /// that any number of them can be inputs at once.
-pub(crate) fn open(path: &Path, keep_open: bool, cancel: &Cancel) -> Result<Arc<dyn Store>> {
+pub(crate) fn open(path: &Path, keep_open: bool, context: &Context) -> Result<Arc<dyn Store>> {
     let name = path.display().to_string();
     let file = File::open(path).map_err(|error| read_failed(&name, error))?;
     let metadata = file.metadata().map_err(|error| read_failed(&name, error))?;
     if !metadata.is_file() {
-        return spool(name, file, cancel);
+        return spool(name, file, context);
     }
     let len = metadata.len();
     let handle =
@@ -53,14 +55,17 @@ pub(crate) fn open(path: &Path, keep_open: bool, cancel: &Cancel) -> Result<Arc<
 }
 
 /// Keeps a stream in a temporary file that has no name, so that it can be read in any order.
-pub(crate) fn spool(name: String, stream: impl Read, cancel: &Cancel) -> Result<Arc<dyn Store>> {
+pub(crate) fn spool(name: String, stream: impl Read, context: &Context) -> Result<Arc<dyn Store>> {
     const BYTES_BETWEEN_CHECKS: u64 = 1 << 20;
-    let failed = |error| read_failed(&format!("{name} into a temporary file"), error);
-    let mut file = tempfile::tempfile().map_err(failed)?;
+    let folder = context.temp_dir();
+    let failed = |error| {
+        read_failed(&format!("{name} into a temporary file in {}", folder.display()), error)
+    };
+    let mut file = tempfile::tempfile_in(&folder).map_err(failed)?;
     let mut stream = stream.take(0);
     let mut len = 0;
     while stream.limit() == 0 {
-        cancel.check()?;
+        context.cancel.check()?;
         stream.set_limit(BYTES_BETWEEN_CHECKS);
         len += io::copy(&mut stream, &mut file).map_err(failed)?;
     }
@@ -105,7 +110,7 @@ impl Store for LocalFile {
     #[cfg(unix)]
     fn read(&self, range: Range<u64>) -> Result<Bytes> {
         let length = checked_length(&self.name, self.len, &range)?;
-        let mut buffer = Vec::with_capacity(length);
+        let mut buffer = Vec::with_capacity(length.max(1));
         self.with_file(|file| {
             let room = rustix::buffer::spare_capacity(&mut buffer);
             // Whatever this call leaves undone, the next one completes or reports.

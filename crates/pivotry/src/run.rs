@@ -8,7 +8,7 @@ use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::concat_batches;
 use pivotry_exec::{Opens, Runner};
-use pivotry_io::{Input, Output};
+use pivotry_io::{Context, Input, Output};
 use pivotry_plan::planner::{Environment, Plan};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -133,8 +133,12 @@ impl Run {
             _ => Output::Stdout,
         };
         let (inputs, options) = (self.inputs(), self.job.write.clone());
+        let rejects = self.job.read.rejects.clone();
         let (runner, open) = self.prepare()?;
         pivotry_io::check_output(&output, &inputs, &options)?;
+        if let Some(rejects) = rejects {
+            pivotry_io::check_apart(&output, &rejects, "--rejects")?;
+        }
         runner.write(open, &output, &options)
     }
 
@@ -175,13 +179,19 @@ impl Run {
     fn prepare(self) -> Result<(Runner, impl Opens)> {
         let inputs = self.inputs();
         let Self { job, rows, environment, threads, cancel, progress, temp_dir } = self;
-        let plan = Plan::new(job.steps, Environment { timezone: job.timezone, ..environment })?;
-        let temp_dir = temp_dir.unwrap_or_else(std::env::temp_dir);
+        let plan =
+            Plan::new(job.steps, Environment { timezone: job.timezone.clone(), ..environment })?;
+        let context = Context {
+            cancel,
+            temp_dir,
+            timezone: job.timezone,
+            combines_rows: plan.combines_rows(),
+        };
         let runner =
-            Runner { plan, pool: threads.into_pool()?, cancel: cancel.clone(), progress, temp_dir };
+            Runner { plan, pool: threads.into_pool()?, context: context.clone(), progress };
         let piece_rows = runner.piece_rows();
         let open = move || match rows {
-            Given::Files => pivotry_io::open(&inputs, &job.read, &cancel),
+            Given::Files => pivotry_io::open(&inputs, &job.read, &context),
             Given::Reader(reader) => pivotry_io::from_reader(reader),
             Given::Batches(schema, batches) => {
                 pivotry_io::from_batches(schema, batches, piece_rows)

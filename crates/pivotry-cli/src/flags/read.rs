@@ -33,6 +33,12 @@ pub struct ReadFlags {
     /// Lines to skip above the header
     #[arg(long, value_name = "N")]
     skip: Option<usize>,
+    /// Leave out the row below the header, which holds units
+    #[arg(long)]
+    skip_units: bool,
+    /// Rows to leave out at the end; with 0, a row of totals is data
+    #[arg(long, value_name = "N")]
+    skip_footer: Option<usize>,
     /// The first row holds data, not names
     #[arg(long)]
     no_header: bool,
@@ -75,6 +81,8 @@ impl ReadFlags {
         replace(&mut read.filename, &self.filename);
         replace(&mut read.delimiter, &self.delimiter);
         replace(&mut read.skip, &self.skip);
+        read.skip_units |= self.skip_units;
+        replace(&mut read.skip_footer, &self.skip_footer);
         read.no_header |= self.no_header;
         read.keep_blank_rows |= self.keep_blank_rows;
         read.null.extend(words(&self.null));

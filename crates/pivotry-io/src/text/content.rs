@@ -199,7 +199,7 @@ fn keep(input: &Arc<dyn Store>, mut decoder: impl Read, rules: &Rules) -> Result
         head.shrink_to_fit();
         return Ok(Arc::new(InMemory { name, bytes: head.into() }));
     }
-    spool(name, head.chain(decoder), &rules.cancel)
+    spool(name, head.chain(decoder), &rules.context)
 }
 
 struct InMemory {

@@ -34,7 +34,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use pivotry_base::coded::unwrapped;
-use pivotry_base::{Cancel, Error, Format, ReadOptions, Result};
+use pivotry_base::{Error, Format, ReadOptions, Result};
 use rayon::prelude::*;
 
 use self::cells::{Cell, Cells, PADDING};
@@ -51,16 +51,16 @@ use self::values::evidence::{Evidence, Setting};
 pub(crate) use self::write::create;
 use crate::input::in_order;
 use crate::store::Store;
-use crate::{Piece, Source};
+use crate::{Context, Piece, Source};
 
 /// Opens files of one format as one table, typed together and united by column name.
 pub(crate) fn open(
     files: Vec<Arc<dyn Store>>,
     format: Format,
     options: &ReadOptions,
-    cancel: &Cancel,
+    context: &Context,
 ) -> Result<Arc<dyn Source>> {
-    open_by(files, format, Rules::new(options, cancel)?)
+    open_by(files, format, Rules::new(options, context)?)
 }
 
 fn open_by(files: Vec<Arc<dyn Store>>, format: Format, rules: Rules) -> Result<Arc<dyn Source>> {
@@ -91,7 +91,7 @@ fn open_file(
     format: Format,
     rules: &Arc<Rules>,
 ) -> Result<TextFile> {
-    rules.cancel.check()?;
+    rules.context.cancel.check()?;
     match format {
         Format::Csv => csv::open(Content::open(store, rules)?, index, None, rules),
         Format::Tsv => {
@@ -120,7 +120,7 @@ pub(crate) fn type_fields(values: &[Option<String>]) -> Result<ArrayRef> {
     let cells: Vec<_> = cells.collect();
     text.resize(text.len() + PADDING, 0);
     let cells = Cells { text: &text, cells: &cells, offset: 0 };
-    let rules = Arc::new(Rules::new(&ReadOptions::default(), &Cancel::default())?);
+    let rules = Arc::new(Rules::new(&ReadOptions::default(), &Context::default())?);
     let (origin, mut evidence) = (Origin::Delimited(b','), Evidence::default());
     evidence.observe(cells, Setting { rules: &rules, origin, file: 0 });
     let mut column = Spelling { rules, origin, has_comma: false }.column(&evidence.reading());

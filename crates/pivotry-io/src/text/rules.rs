@@ -5,11 +5,12 @@ use arrow::datatypes::{DataType, Schema};
 use encoding_rs::Encoding;
 use pivotry_base::names::{find, same_letters};
 use pivotry_base::types::parse_type;
-use pivotry_base::{Cancel, Error, ReadOptions, Result};
+use pivotry_base::{Error, ReadOptions, Result};
 
 use super::limits::Sizes;
 use super::values::number::NumberStyle;
 use super::values::time::DateFormat;
+use crate::Context;
 
 /// [`ReadOptions`], and their keys that need parsing.
 pub(super) struct Rules {
@@ -23,12 +24,12 @@ pub(super) struct Rules {
     pub zone: Tz,
     types: Vec<(String, DataType)>,
     pub sizes: Sizes,
-    pub cancel: Cancel,
+    pub context: Context,
 }
 
 impl Rules {
-    pub fn new(options: &ReadOptions, cancel: &Cancel) -> Result<Self> {
-        let zone = options.timezone.as_deref().unwrap_or("UTC");
+    pub fn new(options: &ReadOptions, context: &Context) -> Result<Self> {
+        let zone = context.timezone.as_deref().unwrap_or("UTC");
         let types = options.types.iter().map(|(name, text)| Ok((name.clone(), flat_type(text)?)));
         Ok(Self {
             options: options.clone(),
@@ -39,7 +40,7 @@ impl Rules {
             zone: zone.parse().map_err(|_| Error::job(format!("unknown time zone '{zone}'")))?,
             types: types.collect::<Result<_>>()?,
             sizes: Sizes::default(),
-            cancel: cancel.clone(),
+            context: context.clone(),
         })
     }
 

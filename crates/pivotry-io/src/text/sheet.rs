@@ -110,7 +110,7 @@ impl Cells {
         let mut reader = workbook.worksheet_cells_reader(sheet).map_err(failed)?;
         let mut cells = Self::default();
         while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(failed)? {
-            rules.cancel.check()?;
+            rules.context.cancel.check()?;
             let start = cells.text.len() as u32;
             spell(&cell.value, &mut cells.text)
                 .map_err(|error| Error::internal(error.to_string()))?;

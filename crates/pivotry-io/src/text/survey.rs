@@ -135,7 +135,7 @@ fn study(file: &TextFile, span: Range<u64>) -> Result<Findings> {
     let mut windows = Windows::new(file.window_size());
     windows.start(span.clone(), file.body.end);
     loop {
-        file.rules.cancel.check()?;
+        file.rules.context.cancel.check()?;
         let known = faults.len();
         let more = windows
             .step(&file.content, |window| surveyor.survey(window, &mut shape, &mut faults))?;

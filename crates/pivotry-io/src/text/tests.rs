@@ -7,7 +7,7 @@ use arrow::compute::concat_batches;
 use arrow::datatypes::{DataType, Field, Schema};
 use pivotry_base::coded::plain_batch;
 use pivotry_base::spell::{Notation, Speller};
-use pivotry_base::{Cancel, ErrorKind, Format, Noted, Notes, ReadOptions, Result, Scan};
+use pivotry_base::{ErrorKind, Format, Noted, Notes, ReadOptions, Result, Scan};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -50,10 +50,10 @@ fn read(
     options: &ReadOptions,
     sizes: Sizes,
 ) -> Result<(RecordBatch, Noted)> {
-    let cancel = Cancel::default();
-    let mut rules = Rules::new(options, &cancel)?;
+    let context = crate::Context::default();
+    let mut rules = Rules::new(options, &context)?;
     rules.sizes = sizes;
-    let source = super::open_by(vec![spool("in".into(), text, &cancel)?], format, rules)?;
+    let source = super::open_by(vec![spool("in".into(), text, &context)?], format, rules)?;
     match scan(source.as_ref()) {
         Err(error) if error.kind() == ErrorKind::Retype => {
             scan(source.settled()?.unwrap().as_ref())

@@ -28,7 +28,7 @@ pub(super) fn end_of_data(
 ) -> Result<u64> {
     let Some(row) = &file.total_row else { return Ok(file.body.end) };
     let (place, label) = (file.content.place(row.start)?, &row.label);
-    if file.rules.options.combines_rows && holds_a_sum(file, survey)? {
+    if file.rules.context.combines_rows && holds_a_sum(file, survey)? {
         notes.leave_out(Cause::TotalRows, 1);
         notes.warn(format!(
             "{place}: the row {label} holds the sums of the rows above, so it is left out; \
@@ -61,7 +61,7 @@ fn holds_a_sum(file: &Arc<TextFile>, survey: &Arc<Survey>) -> Result<bool> {
     });
     let pieces = pieces_of(file, survey, file.body.end, &projection).into_par_iter();
     let tallies = in_order(pieces.map(|piece| {
-        file.rules.cancel.check()?;
+        file.rules.context.cancel.check()?;
         piece.batches().map(|batch| tally(&batch?)).collect::<Result<Vec<_>>>()
     }))?;
     let tallies: Vec<_> = tallies.into_iter().flatten().collect();

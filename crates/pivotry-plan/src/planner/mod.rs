@@ -142,6 +142,15 @@ impl Plan {
         decisive.unwrap_or(Reading::Streaming)
     }
 
+    /// Whether any step computes over several rows.
+    pub fn combines_rows(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            Step::Aggregate(_) | Step::Pivot(_) => true,
+            Step::Spread(spread) => !spread.agg.is_empty(),
+            _ => false,
+        })
+    }
+
     /// Where the kernels change strategy.
     pub fn thresholds(&self) -> &Thresholds {
         &self.environment.thresholds

@@ -21,7 +21,7 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use pivotry_base::coded::plain_batch;
 use pivotry_base::spell::spell;
-use pivotry_base::{Cancel, Notes, ReadOptions, Result, Scan, WriteOptions};
+use pivotry_base::{Notes, ReadOptions, Result, Scan, WriteOptions};
 use pivotry_io::{Block, Input, Output, Source};
 
 fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
@@ -39,7 +39,7 @@ fn texts<const N: usize>(values: [&str; N]) -> ArrayRef {
 
 fn open_with(paths: &[&Path], options: &ReadOptions) -> Result<Arc<dyn Source>> {
     let inputs: Vec<_> = paths.iter().map(|path| Input::Path(path.into())).collect();
-    pivotry_io::open(&inputs, options, &Cancel::default())
+    pivotry_io::open(&inputs, options, &pivotry_io::Context::default())
 }
 
 fn open(path: &Path) -> Result<Arc<dyn Source>> {

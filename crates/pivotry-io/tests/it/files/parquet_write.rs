@@ -130,6 +130,22 @@ fn an_ordered_dictionary_keeps_its_entries_in_order() {
 }
 
 #[test]
+fn dictionaries_that_together_outgrow_their_keys_get_wider_ones() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("t.parquet");
+    let words: Vec<_> = (0..200).map(|n| format!("word {n}")).collect();
+    let batches = words.chunks(100).map(|words| {
+        batch([(
+            "word",
+            Arc::new(DictionaryArray::<Int8Type>::from_iter(words.iter().map(String::as_str))),
+        )])
+    });
+    let batches: Vec<_> = batches.collect();
+    write_blocks(&path, batches[0].schema_ref(), &[&batches], &WriteOptions::default()).unwrap();
+    assert_eq!(lines(&read(&path).unwrap())[1..], words);
+}
+
+#[test]
 fn empty_structs_and_tables_without_columns_survive() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("t.parquet");

@@ -56,7 +56,9 @@ impl Random {
             Boolean,
             Decimal128(9, 2),
             Decimal128(18, 0),
-            Decimal128(30, 4),
+            Decimal128(20, 1),
+            Decimal128(38, 4),
+            FixedSizeBinary(3),
         ];
         let data_type = match if depth > 0 { self.below(10) } else { 9 } {
             0 | 1 => List(self.field("element", depth - 1)),
@@ -147,8 +149,8 @@ impl Random {
                     Decimal128Array::from_iter_values(values).with_data_type(data_type.clone()),
                 )
             }
-            _ if data_type.is_primitive() => {
-                let width = data_type.primitive_width().unwrap();
+            _ if data_type.is_primitive() || data_type == &DataType::FixedSizeBinary(3) => {
+                let width = data_type.primitive_width().unwrap_or(3);
                 let bytes: Vec<_> =
                     each.flat_map(|n| n.to_le_bytes().into_iter().take(width)).collect();
                 let data =

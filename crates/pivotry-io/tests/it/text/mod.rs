@@ -15,9 +15,9 @@ use arrow::compute::concat_batches;
 use pivotry_base::coded::plain_batch;
 use pivotry_base::types::type_name;
 use pivotry_base::{
-    Cancel, Cause, Error, Noted, Notes, ReadOptions, Result, Scan, TextUse, Wanted, WriteOptions,
+    Cause, Error, Noted, Notes, ReadOptions, Result, Scan, TextUse, Wanted, WriteOptions,
 };
-use pivotry_io::{Block, Input, Output, Source, create, open};
+use pivotry_io::{Block, Context, Input, Output, Source, create, open};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -26,6 +26,7 @@ struct Files {
     folder: TempDir,
     inputs: Vec<Input>,
     options: ReadOptions,
+    context: Context,
 }
 
 /// What was read.
@@ -40,7 +41,7 @@ fn csv(text: impl AsRef<[u8]>) -> Files {
 
 fn file(name: &str, bytes: impl AsRef<[u8]>) -> Files {
     let folder = tempfile::tempdir().unwrap();
-    Files { folder, inputs: Vec::new(), options: ReadOptions::default() }.and(name, bytes)
+    Files { folder, inputs: Vec::new(), options: ReadOptions::default(), context: Context::default() }.and(name, bytes)
 }
 
 impl Files {
@@ -62,7 +63,7 @@ impl Files {
     }
 
     fn source(&self) -> Result<Arc<dyn Source>> {
-        let source = open(&self.inputs, &self.options, &Cancel::default())?;
+        let source = open(&self.inputs, &self.options, &self.context)?;
         Ok(source.settled()?.unwrap_or(source))
     }
 
@@ -72,7 +73,7 @@ impl Files {
 
     /// Reads for a job that aggregates.
     fn read_to_sum(mut self) -> Table {
-        self.options.combines_rows = true;
+        self.context.combines_rows = true;
         self.read()
     }
 

@@ -124,7 +124,7 @@ fn times_keep_their_precision_and_their_instant() {
     check(column(&format!("{fine}|9999-12-31")), "text", json!([fine, "9999-12-31"]));
 
     let mut mixed = column("2025-01-02T03:00:00Z|2025-01-02T03:00:00|2025-03-30T02:30:00");
-    mixed.options.timezone = Some("Europe/Paris".into());
+    mixed.context.timezone = Some("Europe/Paris".into());
     assert_eq!(mixed.read().rows()[1][1], "2025-01-02T02:00:00Z");
     assert_eq!(mixed.read().rows()[2][1], "2025-03-30T01:30:00Z");
 }

@@ -72,12 +72,15 @@ fn names_to(step: &Unpivot) -> Result<Vec<(Text, DataType)>> {
     step.names_to.iter().flat_map(Text::items).map(typed).collect()
 }
 
-/// Labels, and for each value column its name and its source in each slot.
+/// The output columns that are not kept ones.
 struct Slots {
     count: usize,
     labels: Vec<Label>,
-    values: Vec<(String, Vec<Option<Expr>>)>,
+    values: Vec<ValueColumn>,
 }
+
+/// A name, and the source in each slot.
+type ValueColumn = (String, Vec<Option<Expr>>);
 
 pub(super) fn bind(input: Input, step: &Unpivot) -> Result<Node> {
     let keep = step.keep.as_ref().map(|keep| input.columns(keep, &[])).transpose()?;
@@ -178,8 +181,7 @@ fn of_columns(input: Input, step: &Unpivot, keep: &[Named]) -> Result<Slots> {
     let parts = Parts::new(step, pattern)?;
     let value_name = step.values_to.as_deref().unwrap_or(VALUE_GROUP);
     let (mut slots, mut slot_of) = (Vec::new(), HashMap::new());
-    let (mut values, mut value_of): (Vec<(String, Vec<Option<Expr>>)>, _) =
-        (Vec::new(), HashMap::new());
+    let (mut values, mut value_of): (Vec<ValueColumn>, _) = (Vec::new(), HashMap::new());
     for column in &columns {
         let (labels, value) = parts.of(&column.name)?;
         // Without a group `value`, no two columns share a slot, even if their labels are alike.
