@@ -1,4 +1,4 @@
-//! Integers packed into a fixed number of bits, least significant first, and vector code for them.
+//! The innermost loops: integers packed into a fixed number of bits, least significant first, and codes.
 
 /// Runs plain loops compiled for AVX2 where the processor has it. The closure must be marked
 /// `#[inline(always)]`, or it keeps its portable code.
@@ -9,6 +9,24 @@ pub(super) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
         return avx2.run(work);
     }
     work()
+}
+
+/// Whether every code is the place of one of so many entries.
+pub(super) fn are_within(codes: &[u32], entries: usize) -> bool {
+    let greatest = vectorised(
+        #[inline(always)]
+        || codes.iter().fold(0, |greatest, &code| code.max(greatest)),
+    );
+    codes.is_empty() || (greatest as usize) < entries
+}
+
+/// Appends the entry of each code, or gives `None` if one has none.
+#[allow(unsafe_code)]
+pub(super) fn look_up<T: Copy>(entries: &[T], codes: &[u32], out: &mut Vec<T>) -> Option<()> {
+    // SAFETY: the codes are checked first. Doing so in a pass of its own lets this loop be unrolled,
+    // which makes it twice as fast.
+    let entry = |&code: &u32| unsafe { *entries.get_unchecked(code as usize) };
+    are_within(codes, entries.len()).then(|| out.extend(codes.iter().map(entry)))
 }
 
 /// The bits that a number needs.

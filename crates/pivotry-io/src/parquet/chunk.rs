@@ -12,6 +12,8 @@ use parquet::schema::types::ColumnDescPtr;
 #[derive(Clone)]
 pub(super) struct Chunk {
     pub(super) bytes: Bytes,
+    /// The entries of a dictionary that we built, or else 0.
+    pub(super) entries: usize,
     metadata: ColumnChunkMetaData,
 }
 
@@ -34,7 +36,7 @@ impl Chunk {
             .set_page_encoding_stats(pages)
             .set_total_compressed_size(bytes.len() as i64)
             .set_data_page_offset(dictionary_bytes);
-        Ok(Self { bytes, metadata: metadata.build()? })
+        Ok(Self { bytes, entries: 0, metadata: metadata.build()? })
     }
 
     /// A chunk of another file, as one of this leaf.

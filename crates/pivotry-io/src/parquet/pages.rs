@@ -30,6 +30,9 @@ const LOOKAHEAD: u64 = 256;
 /// The least that is fetched at once, which spares tiny pages a system call each.
 const LEAST_FETCH: u64 = 4096;
 
+/// A chunk, or the end of one, of at most this size is fetched whole.
+const WHOLE_FETCH: u64 = 32 * 1024;
+
 /// A page may claim this size unchecked, as some writers get the size of its chunk wrong.
 const UNCHECKED_PAGE_BYTES: i64 = 16 << 20;
 
@@ -294,7 +297,12 @@ impl ChunkBytes {
         let (held_from, held) = &mut *locked(&self.0.held);
         let end = start.saturating_add(length);
         if start < *held_from || end > *held_from + held.len() as u64 {
-            let ahead = end.saturating_add(LOOKAHEAD).max(start.saturating_add(LEAST_FETCH));
+            let least = if self.0.end.saturating_sub(start) <= WHOLE_FETCH {
+                WHOLE_FETCH
+            } else {
+                LEAST_FETCH
+            };
+            let ahead = end.saturating_add(LOOKAHEAD).max(start.saturating_add(least));
             (*held_from, *held) =
                 (start, self.0.store.read(start..ahead.min(self.0.end).max(end))?);
         }

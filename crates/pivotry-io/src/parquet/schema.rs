@@ -116,6 +116,23 @@ fn storable_leaf(field: &FieldRef) -> FieldRef {
     retyped(field, data_type)
 }
 
+/// A schema whose dictionary types can number so many entries in each leaf. A chunk's dictionary joins
+/// those of many batches, and a reader would fail on one that has outgrown its keys.
+pub(super) fn with_room_for_entries(schema: &Schema, most_entries: &[usize]) -> Schema {
+    let mut most_entries = most_entries.iter();
+    let mut widen = |field: &FieldRef| match (field.data_type(), most_entries.next()) {
+        (DataType::Dictionary(key, values), Some(&entries))
+            if entries >> (8 * key.primitive_width().unwrap_or(4) - 1) > 0 =>
+        {
+            retyped(field, DataType::Dictionary(Box::new(DataType::Int32), values.clone()))
+        }
+        _ => Arc::clone(field),
+    };
+    let fields: Fields =
+        schema.fields().iter().map(|field| map_leaves(field, &mut widen)).collect();
+    Schema::new_with_metadata(fields, schema.metadata().clone())
+}
+
 /// The leaves of a field, in the order in which Parquet stores them.
 pub(super) fn leaves(field: &FieldRef) -> Vec<FieldRef> {
     let mut leaves = Vec::new();

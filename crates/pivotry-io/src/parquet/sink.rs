@@ -58,6 +58,8 @@ struct OpenFile {
     destination: Destination,
     length: i64,
     row_groups: Vec<RowGroupMetaData>,
+    /// For each leaf, the entries of its largest dictionary.
+    most_entries: Vec<usize>,
 }
 
 /// Where a block has a column of the output.
@@ -84,7 +86,13 @@ impl ParquetSink {
             from_parquet(error).context(format_args!("cannot write {}", destination.name()))
         })?;
         destination.write_all(MAGIC)?;
-        let file = OpenFile { destination, length: MAGIC.len() as i64, row_groups: Vec::new() };
+        let most_entries = vec![0; descriptor.num_columns()];
+        let file = OpenFile {
+            destination,
+            length: MAGIC.len() as i64,
+            row_groups: Vec::new(),
+            most_entries,
+        };
         Ok(Self {
             leaf_starts: schema::leaf_starts(schema.fields()),
             schema,
@@ -132,7 +140,7 @@ impl ParquetSink {
             None => Ok(new_null_array(field.data_type(), batch.num_rows())),
         });
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
-        let chunks = if encode::is_supported(field, leaves) {
+        let chunks = if encode::is_supported(field.data_type()) {
             encode::column(field, leaves, &arrays, compressor)
         } else {
             let stored_as = &self.descriptor.root_schema().get_fields()[column];
@@ -200,11 +208,11 @@ impl Sink for ParquetSink {
     }
 
     fn finish(&self) -> Result<()> {
-        let OpenFile { mut destination, row_groups, .. } =
+        let OpenFile { mut destination, row_groups, most_entries, .. } =
             locked(&self.file).take().ok_or_else(finished_already)?;
-        let pairs = self.schema.metadata().iter().map(|(key, value)| (key.clone(), value.clone()));
-        let pairs =
-            pairs.chain([(ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(&self.schema))]);
+        let schema = schema::with_room_for_entries(&self.schema, &most_entries);
+        let pairs = schema.metadata().iter().map(|(key, value)| (key.clone(), value.clone()));
+        let pairs = pairs.chain([(ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(&schema))]);
         let file = FileMetaData::new(
             1,
             row_groups.iter().map(RowGroupMetaData::num_rows).sum(),
@@ -228,7 +236,8 @@ impl OpenFile {
         rows: usize,
     ) -> Result<()> {
         let (start, mut chunks) = (self.length, Vec::with_capacity(descriptor.num_columns()));
-        for chunk in columns.into_iter().flatten() {
+        for (chunk, most) in columns.into_iter().flatten().zip(&mut self.most_entries) {
+            *most = chunk.entries.max(*most);
             self.destination.write_all(&chunk.bytes)?;
             let offset = self.length;
             self.length += chunk.bytes.len() as i64;

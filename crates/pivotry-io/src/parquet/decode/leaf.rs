@@ -11,9 +11,9 @@ use parquet::column::page::PageReader;
 use parquet::schema::types::ColumnDescPtr;
 use pivotry_base::BATCH_ROWS;
 
-use super::plain::{Plain, greatest, spread};
+use super::plain::{Plain, spread};
 use super::{Amount, Depth, Levels, Opening};
-use crate::parquet::bits::{append_positions, vectorised};
+use crate::parquet::bits::{append_positions, are_within, vectorised};
 use crate::parquet::general::is_all_coded;
 use crate::parquet::pages::{PageParts, Pages};
 use crate::parquet::runs::{RunReader, read_levels};
@@ -112,7 +112,7 @@ impl LeafReader {
     ) -> Option<Self> {
         use Encoding::*;
         let chunk = opening.group.metadata().column(leaf);
-        let empty = Plain::new(chunk.column_type(), data_type)?;
+        let empty = Plain::new(chunk.column_descr(), data_type)?;
         let levels = (chunk.column_descr().max_def_level(), chunk.column_descr().max_rep_level());
         // The last is obsolete, but writers list it for levels that do not exist.
         #[expect(deprecated)]
@@ -321,11 +321,11 @@ fn coded(mut codes: Vec<u32>, nulls: Option<NullBuffer>, entries: &ArrayRef) -> 
         codes.push(0);
         codes = spread(&codes, nulls)?;
     }
-    if greatest(&codes) as usize >= entries.len().min(i32::MAX as usize) {
+    if !are_within(&codes, entries.len().min(i32::MAX as usize)) {
         return None;
     }
     let keys = Int32Array::new(ScalarBuffer::from(Buffer::from_vec(codes)), nulls);
-    // SAFETY: even the greatest key is that of an entry. Arrow's own check of that is not
+    // SAFETY: every key is that of an entry. Arrow's own check of that is not
     // vectorised, and takes longer than unpacking the keys.
     Some(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, Arc::clone(entries)) }))
 }

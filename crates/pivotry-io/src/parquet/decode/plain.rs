@@ -7,16 +7,19 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType};
 use bytes::{Buf, Bytes};
 use parquet::basic::Type as Physical;
+use parquet::schema::types::ColumnDescriptor;
 use pivotry_base::coded::plain;
 use pivotry_base::types::{is_binary, is_text};
 
-use crate::parquet::bits::vectorised;
+use crate::parquet::bits::look_up;
 
 /// Values without nulls. Floats are held as their bits.
 #[derive(Clone)]
 pub(super) enum Plain {
     Four(Vec<i32>),
     Eight(Vec<i64>),
+    /// Decimals, and the bytes that each is stored in.
+    Decimals(Vec<i128>, usize),
     Bytes(ByteStrings),
 }
 
@@ -27,13 +30,19 @@ pub(super) struct ByteStrings {
 }
 
 impl Plain {
-    /// No values yet, if this physical type can become that Arrow type here.
-    pub(super) fn new(physical: Physical, data_type: &DataType) -> Option<Self> {
-        let is_converted = data_type.is_integer() || matches!(data_type, DataType::Decimal128(..));
-        let fits = |width| is_converted || data_type.primitive_width() == Some(width);
-        match physical {
+    /// No values yet, if this leaf can become that Arrow type here.
+    pub(super) fn new(leaf: &ColumnDescriptor, data_type: &DataType) -> Option<Self> {
+        let is_decimal = matches!(data_type, DataType::Decimal128(..));
+        let fits = |width| {
+            is_decimal || data_type.is_integer() || data_type.primitive_width() == Some(width)
+        };
+        let size = leaf.type_length() as usize;
+        match leaf.physical_type() {
             Physical::INT32 | Physical::FLOAT if fits(4) => Some(Self::Four(Vec::new())),
             Physical::INT64 | Physical::DOUBLE if fits(8) => Some(Self::Eight(Vec::new())),
+            Physical::FIXED_LEN_BYTE_ARRAY if is_decimal && (1..=16).contains(&size) => {
+                Some(Self::Decimals(Vec::new(), size))
+            }
             Physical::BYTE_ARRAY if is_text(data_type) || is_binary(data_type) => {
                 Some(Self::Bytes(ByteStrings { offsets: vec![0], bytes: Vec::new() }))
             }
@@ -45,6 +54,7 @@ impl Plain {
         match self {
             Self::Four(words) => words.len(),
             Self::Eight(words) => words.len(),
+            Self::Decimals(numbers, _) => numbers.len(),
             Self::Bytes(strings) => strings.offsets.len() - 1,
         }
     }
@@ -53,6 +63,7 @@ impl Plain {
         match self {
             Self::Four(words) => words.reserve(count),
             Self::Eight(words) => words.reserve(count),
+            Self::Decimals(numbers, _) => numbers.reserve(count),
             Self::Bytes(strings) => strings.offsets.reserve(count),
         }
     }
@@ -71,6 +82,10 @@ impl Plain {
                     page.as_chunks().0.get(..count)?.iter().map(|&word| i64::from_le_bytes(word)),
                 );
                 8 * count
+            }
+            Self::Decimals(numbers, size) => {
+                numbers.extend(page.get(..count * *size)?.chunks_exact(*size).map(decimal));
+                count * *size
             }
             Self::Bytes(strings) => {
                 let mut rest = &page[..];
@@ -92,6 +107,9 @@ impl Plain {
         match (self, dictionary) {
             (Self::Four(words), Self::Four(entries)) => look_up(entries, codes, words),
             (Self::Eight(words), Self::Eight(entries)) => look_up(entries, codes, words),
+            (Self::Decimals(numbers, _), Self::Decimals(entries, _)) => {
+                look_up(entries, codes, numbers)
+            }
             (Self::Bytes(strings), Self::Bytes(entries)) => {
                 let mut rest = codes.iter();
                 strings.append(codes.len(), || {
@@ -113,6 +131,7 @@ impl Plain {
         let strings = match self {
             Self::Four(words) => return numbers(words, data_type, nulls),
             Self::Eight(words) => return numbers(words, data_type, nulls),
+            Self::Decimals(words, _) => return numbers(words, data_type, nulls),
             Self::Bytes(strings) => strings,
         };
         let ByteStrings { mut offsets, bytes } = strings;
@@ -122,7 +141,7 @@ impl Plain {
         }
         let (offsets, bytes) = (OffsetBuffer::new(offsets.into()), Buffer::from_vec(bytes));
         let array: ArrayRef = match is_text(data_type) {
-            true => Arc::new(StringArray::try_new(offsets, bytes, nulls).ok()?),
+            true => Arc::new(text(offsets, bytes, nulls)?),
             false => Arc::new(BinaryArray::try_new(offsets, bytes, nulls).ok()?),
         };
         plain(&array, data_type).ok()
@@ -158,22 +177,25 @@ impl ByteStrings {
     }
 }
 
-fn look_up<T: Copy>(entries: &[T], codes: &[u32], out: &mut Vec<T>) -> Option<()> {
-    if codes.is_empty() {
-        return Some(());
-    }
-    // Checking all the codes first leaves the look-ups without a branch.
-    let last = entries.len().checked_sub(1).filter(|&last| greatest(codes) as usize <= last)?;
-
-    out.extend(codes.iter().map(|&code| entries[last.min(code as usize)]));
-    Some(())
+/// A decimal's bytes, most significant first, of which there are 1 to 16.
+fn decimal(bytes: &[u8]) -> i128 {
+    let rest = bytes[1..].iter();
+    rest.fold(i128::from(bytes[0] as i8), |number, &byte| number << 8 | i128::from(byte))
 }
 
-pub(super) fn greatest(codes: &[u32]) -> u32 {
-    vectorised(
-        #[inline(always)]
-        || codes.iter().fold(0, |greatest, &code| code.max(greatest)),
-    )
+#[allow(unsafe_code)]
+fn text(
+    offsets: OffsetBuffer<i32>,
+    bytes: Buffer,
+    nulls: Option<NullBuffer>,
+) -> Option<StringArray> {
+    let fits = offsets[offsets.len() - 1] as usize == bytes.len()
+        && nulls.as_ref().is_none_or(|nulls| nulls.len() + 1 == offsets.len());
+    if fits && bytes.is_ascii() {
+        // SAFETY: the lengths agree, and ASCII is UTF-8 wherever it is cut, so no offset needs checking.
+        return Some(unsafe { StringArray::new_unchecked(offsets, bytes, nulls) });
+    }
+    StringArray::try_new(offsets, bytes, nulls).ok()
 }
 
 fn numbers<T>(
@@ -192,7 +214,7 @@ where
     let buffer = match data_type.primitive_width()? {
         1 => Buffer::from_iter(wide.map(|word: i128| word as i8)),
         2 => Buffer::from_iter(wide.map(|word: i128| word as i16)),
-        16 => Buffer::from_iter(wide),
+        16 if size_of::<T>() < 16 => Buffer::from_vec(wide.collect()),
         _ => Buffer::from_vec(words),
     };
     let data = ArrayData::builder(data_type.clone()).len(count).add_buffer(buffer).nulls(nulls);
@@ -207,15 +229,19 @@ pub(super) fn spread<T: Copy + Default>(values: &[T], nulls: &NullBuffer) -> Opt
     }
     let (mut spread, mut next) = (vec![T::default(); nulls.len()], 0);
     for (places, mut valid) in spread.chunks_mut(64).zip(nulls.inner().bit_chunks().iter_padded()) {
-        if valid == u64::MAX {
-            places.copy_from_slice(&values[next..next + 64]);
-            next += 64;
-            continue;
-        }
-        for place in places {
-            *place = values[next];
-            next += (valid & 1) as usize;
-            valid >>= 1;
+        match valid {
+            0 => places.fill(values[next]),
+            u64::MAX => {
+                places.copy_from_slice(&values[next..next + 64]);
+                next += 64;
+            }
+            _ => {
+                for place in places {
+                    *place = values[next];
+                    next += (valid & 1) as usize;
+                    valid >>= 1;
+                }
+            }
         }
     }
     Some(spread)

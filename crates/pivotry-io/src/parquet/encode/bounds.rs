@@ -1,7 +1,7 @@
 //! The least and greatest value of a chunk, for its statistics.
 
 use parquet::basic::{SortOrder, Type as Physical};
-use parquet::data_type::ByteArray;
+use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescriptor;
 
@@ -94,17 +94,24 @@ fn of_floats<T: PartialOrd>(bounds: Option<[T; 2]>, nulls: u64) -> ValueStatisti
 pub(super) struct ByteBounds<'a> {
     /// Each bound after its [`prefix`].
     bounds: Option<[(u64, &'a [u8]); 2]>,
-    is_ordered: bool,
+    order: SortOrder,
+    is_fixed: bool,
 }
 
 impl<'a> ByteBounds<'a> {
     pub(super) fn new(leaf: &ColumnDescriptor) -> Self {
-        Self { bounds: None, is_ordered: leaf.sort_order() == SortOrder::UNSIGNED }
+        Self {
+            bounds: None,
+            order: leaf.sort_order(),
+            is_fixed: leaf.physical_type() == Physical::FIXED_LEN_BYTE_ARRAY,
+        }
     }
 
     #[inline(always)]
     pub(super) fn add(&mut self, string: &'a [u8]) {
-        let next = (prefix(string), string);
+        // Signed strings are decimals of one size, which compare alike once their sign is flipped.
+        let sign = u64::from(self.order == SortOrder::SIGNED) << 63;
+        let next = (prefix(string) ^ sign, string);
         let [least, greatest] = self.bounds.get_or_insert([next; 2]);
         if next < *least {
             *least = next;
@@ -114,14 +121,20 @@ impl<'a> ByteBounds<'a> {
     }
 
     pub(super) fn statistics(&self, nulls: u64) -> Statistics {
-        let shortened =
-            self.bounds.filter(|_| self.is_ordered).and_then(|[(_, least), (_, greatest)]| {
-                let exact = [least, greatest].map(|bound| bound.len() <= MOST_BYTES);
-                Some((
-                    [shorten(least).to_vec(), shorten_upwards(greatest)?].map(ByteArray::from),
-                    exact,
-                ))
-            });
+        let bounds = self.bounds.filter(|_| self.order != SortOrder::UNDEFINED);
+        if self.is_fixed {
+            let bounds = bounds.filter(|[(_, least), _]| least.len() <= MOST_BYTES);
+            let bounds = bounds
+                .map(|bounds| bounds.map(|(_, bound)| FixedLenByteArray::from(bound.to_vec())));
+            return of(bounds, nulls, false).into();
+        }
+        let shortened = bounds.and_then(|[(_, least), (_, greatest)]| {
+            let exact = [least, greatest].map(|bound| bound.len() <= MOST_BYTES);
+            Some((
+                [shorten(least).to_vec(), shorten_upwards(greatest)?].map(ByteArray::from),
+                exact,
+            ))
+        });
         let (bounds, exact) = shortened.unzip();
         let [least, greatest] = exact.unwrap_or_default();
         of(bounds, nulls, false).with_min_is_exact(least).with_max_is_exact(greatest).into()

@@ -3,7 +3,7 @@
 use arrow::buffer::ScalarBuffer;
 
 use super::table::Table;
-use super::values::{Segment, Stored};
+use super::values::{Segment, Stored, append_picked};
 
 /// Past this size a dictionary is given up: the sample misled, and readers hold all of it at once.
 const MOST_BYTES: usize = 16 << 20;
@@ -48,7 +48,11 @@ impl<'a, S: Stored> Dictionary<'a, S> {
                 let is_unchanged = recoded.iter().copied().eq(0..recoded.len() as u32);
                 codes.extend(all_keys().map(|keys| match is_unchanged {
                     true => keys.clone(),
-                    false => keys.iter().map(|&key| recoded[key as usize]).collect(),
+                    false => {
+                        let mut codes = Vec::new();
+                        append_picked(&recoded, keys, &mut codes);
+                        codes.into()
+                    }
                 }));
             }
             if table.bytes > MOST_BYTES && !keeps_entries {

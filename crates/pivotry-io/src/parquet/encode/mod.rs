@@ -1,4 +1,4 @@
-//! The fast path for writing: numbers and text, plain or coded, in any structs, lists and maps.
+//! The fast path for writing: numbers, text and bytes, plain or coded, in any structs, lists and maps.
 //!
 //! A column is [shredded](levels) into leaves. Each leaf's [values] then get the encoding that a
 //! [sample](choice) predicts to be smallest, and go out as [pages](writer).
@@ -12,7 +12,7 @@ mod table;
 mod values;
 mod writer;
 
-use arrow::array::{Array, ArrayRef, BinaryArray};
+use arrow::array::{Array, ArrayRef, BinaryArray, FixedSizeBinaryArray};
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{DataType, FieldRef};
 use parquet::basic::{Encoding, Type as Physical};
@@ -27,34 +27,19 @@ use self::values::{Segment, Stored, Word, segments};
 use self::writer::ChunkWriter;
 use super::chunk::Chunk;
 use super::codec::Compressor;
-use crate::conform::item_field;
 
 /// The most rows of one array that go into one page.
 const PAGE_ROWS: usize = 4 * BATCH_ROWS;
 
 /// Whether a column is one for the fast path.
-pub(super) fn is_supported(field: &FieldRef, leaves: &[ColumnDescPtr]) -> bool {
-    fn can_be_shredded(data_type: &DataType) -> bool {
-        match data_type {
-            DataType::Struct(fields) => {
-                fields.iter().all(|field| can_be_shredded(field.data_type()))
-            }
-            DataType::List(_) | DataType::LargeList(_) | DataType::Map(..) => {
-                item_field(data_type).is_some_and(|item| can_be_shredded(item.data_type()))
-            }
-            other => {
-                !other.is_nested()
-                    && !matches!(value_type(other), DataType::Null | DataType::Decimal256(..))
-            }
-        }
+pub(super) fn is_supported(data_type: &DataType) -> bool {
+    use DataType::*;
+    match value_type(data_type) {
+        Struct(fields) => fields.iter().all(|field| is_supported(field.data_type())),
+        List(item) | LargeList(item) | Map(item, _) => is_supported(item.data_type()),
+        Null | Boolean | Float16 | Interval(_) | Decimal256(..) | FixedSizeBinary(0) => false,
+        other => !other.is_nested(),
     }
-    let is_common = |leaf: &ColumnDescPtr| {
-        !matches!(
-            leaf.physical_type(),
-            Physical::BOOLEAN | Physical::INT96 | Physical::FIXED_LEN_BYTE_ARRAY
-        )
-    };
-    leaves.iter().all(is_common) && can_be_shredded(field.data_type())
 }
 
 /// Encodes the successive arrays of a supported column as a chunk for each of its leaves.
@@ -79,12 +64,17 @@ pub(super) fn column(
         let writer = ChunkWriter::new(leaf, parts, compressor);
         match leaf.physical_type() {
             Physical::INT32 | Physical::FLOAT => {
-                words::<i32>(writer, &segments(parts)?, keeps_entries)
+                words::<i32>(writer, &segments(parts, leaf)?, keeps_entries)
             }
             Physical::INT64 | Physical::DOUBLE => {
-                words::<i64>(writer, &segments(parts)?, keeps_entries)
+                words::<i64>(writer, &segments(parts, leaf)?, keeps_entries)
             }
-            _ => byte_strings(writer, &segments(parts)?, keeps_entries),
+            Physical::BYTE_ARRAY => {
+                byte_strings::<BinaryArray>(writer, &segments(parts, leaf)?, keeps_entries)
+            }
+            _ => {
+                byte_strings::<FixedSizeBinaryArray>(writer, &segments(parts, leaf)?, keeps_entries)
+            }
         }
     });
     chunks.collect()
@@ -118,9 +108,9 @@ fn words<W: Word>(
     writer.finish(statistics)
 }
 
-fn byte_strings(
+fn byte_strings<S: for<'a> Stored<Value<'a> = &'a [u8]>>(
     mut writer: ChunkWriter,
-    segments: &[Segment<BinaryArray>],
+    segments: &[Segment<S>],
     keeps_entries: bool,
 ) -> Result<Chunk> {
     let mut bounds = ByteBounds::new(writer.leaf());
@@ -133,7 +123,7 @@ fn byte_strings(
         writer.write_pages(Encoding::PLAIN, |page, out| {
             for string in segments[page].iter().flat_map(Segment::values) {
                 bounds.add(string);
-                BinaryArray::write_plain(string, out);
+                S::write_plain(string, out);
             }
         })?;
     }

@@ -4,14 +4,16 @@ use std::hash::{BuildHasher, Hasher as _};
 use std::ops::{BitAnd, BitOr, BitXor, Shr};
 
 use ahash::RandomState;
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, FixedSizeBinaryArray};
 use arrow::buffer::ScalarBuffer;
 use arrow::compute::cast;
-use arrow::datatypes::{ArrowNativeType, DataType, Int32Type, ToByteSlice};
+use arrow::datatypes::{ArrowNativeType, DataType, Decimal128Type, Int32Type, ToByteSlice};
+use parquet::schema::types::ColumnDescriptor;
 use pivotry_base::Result;
 use pivotry_base::coded::plain;
 
 use super::levels::Shredded;
+use crate::parquet::bits::look_up;
 
 /// The bits of a number of any type that has this size.
 pub(super) trait Word:
@@ -71,7 +73,7 @@ word!(i64, u64);
 pub(super) trait Stored: Clone + 'static {
     type Value<'a>: Copy + Eq + Default;
 
-    fn from_array(array: &ArrayRef) -> Result<Self>;
+    fn from_array(array: &ArrayRef, leaf: &ColumnDescriptor) -> Result<Self>;
 
     fn count(&self) -> usize;
 
@@ -105,7 +107,7 @@ impl Hasher {
 impl<W: Word> Stored for ScalarBuffer<W> {
     type Value<'a> = W;
 
-    fn from_array(array: &ArrayRef) -> Result<Self> {
+    fn from_array(array: &ArrayRef, _: &ColumnDescriptor) -> Result<Self> {
         fn resized<T: ArrowNativeType + Into<i128>, W: Word>(array: &dyn Array) -> ScalarBuffer<W> {
             let data = array.to_data();
             let numbers = data.buffer::<T>(0)[..data.len()].iter();
@@ -155,7 +157,7 @@ impl<W: Word> Stored for ScalarBuffer<W> {
 impl Stored for BinaryArray {
     type Value<'a> = &'a [u8];
 
-    fn from_array(array: &ArrayRef) -> Result<Self> {
+    fn from_array(array: &ArrayRef, _: &ColumnDescriptor) -> Result<Self> {
         Ok(plain(array, &DataType::Binary)?.as_binary().clone())
     }
 
@@ -188,6 +190,7 @@ impl Stored for BinaryArray {
                 left.first_chunk::<4>() == right.first_chunk()
                     && left.last_chunk::<4>() == right.last_chunk()
             }
+            ..4 => left.iter().eq(right),
             _ => left == right,
         }
     }
@@ -199,6 +202,51 @@ impl Stored for BinaryArray {
     #[inline(always)]
     fn write_plain(string: &[u8], out: &mut Vec<u8>) {
         out.extend_from_slice(&(string.len() as u32).to_le_bytes());
+        out.extend_from_slice(string);
+    }
+}
+
+impl Stored for FixedSizeBinaryArray {
+    type Value<'a> = &'a [u8];
+
+    fn from_array(array: &ArrayRef, leaf: &ColumnDescriptor) -> Result<Self> {
+        let Some(decimals) = array.as_primitive_opt::<Decimal128Type>() else {
+            return Ok(array.as_fixed_size_binary().clone());
+        };
+        let size = leaf.type_length() as usize;
+        let mut bytes = Vec::with_capacity(decimals.len() * size + 16);
+        for decimal in decimals.values() {
+            bytes.extend_from_slice(&(decimal << (128 - 8 * size)).to_be_bytes());
+            bytes.truncate(bytes.len() - 16 + size);
+        }
+        Ok(Self::try_new(size as i32, bytes.into(), None)?)
+    }
+
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    #[inline(always)]
+    fn at(&self, place: usize) -> &[u8] {
+        self.value(place)
+    }
+
+    #[inline(always)]
+    fn hash(string: &[u8], hasher: &Hasher) -> u64 {
+        BinaryArray::hash(string, hasher)
+    }
+
+    #[inline(always)]
+    fn are_equal<'a>(left: Self::Value<'a>, right: Self::Value<'a>) -> bool {
+        BinaryArray::are_equal(left, right)
+    }
+
+    fn plain_bytes(string: &[u8]) -> usize {
+        string.len()
+    }
+
+    #[inline(always)]
+    fn write_plain(string: &[u8], out: &mut Vec<u8>) {
         out.extend_from_slice(string);
     }
 }
@@ -230,7 +278,10 @@ impl<S: Stored> Segment<S> {
 }
 
 /// A segment for each part of a leaf.
-pub(super) fn segments<S: Stored>(parts: &[Shredded]) -> Result<Vec<Segment<S>>> {
+pub(super) fn segments<S: Stored>(
+    parts: &[Shredded],
+    leaf: &ColumnDescriptor,
+) -> Result<Vec<Segment<S>>> {
     let mut segments: Vec<Segment<S>> = Vec::with_capacity(parts.len());
     let mut last_entries = None;
     for Shredded { values, .. } in parts {
@@ -243,7 +294,7 @@ pub(super) fn segments<S: Stored>(parts: &[Shredded]) -> Result<Vec<Segment<S>>>
         segments.push(Segment {
             entries: match segments.last().filter(|_| shares_entries) {
                 Some(last) => last.entries.clone(),
-                None => S::from_array(entries)?,
+                None => S::from_array(entries, leaf)?,
             },
             keys: keys.map(|keys| keys.as_primitive::<Int32Type>().values().inner().clone().into()),
             shares_entries,
@@ -264,11 +315,15 @@ pub(super) fn gather<'a, W: Word>(
     }
     buffer.clear();
     for Segment { entries, keys, .. } in segments {
-        let entries = &entries[..];
         match keys {
-            Some(keys) => buffer.extend(keys.iter().map(|&key| entries[key as usize])),
+            Some(keys) => append_picked(entries, keys, buffer),
             None => buffer.extend_from_slice(entries),
         }
     }
     buffer
+}
+
+/// Appends what the keys of a coded array pick from its entries, or from a list as long as those.
+pub(super) fn append_picked<T: Copy>(entries: &[T], keys: &[u32], out: &mut Vec<T>) {
+    look_up(entries, keys, out).expect("Arrow keeps the keys of a dictionary within its entries");
 }

@@ -40,6 +40,7 @@ pub(super) struct ChunkWriter<'a> {
     compressor: &'a mut Compressor,
     bytes: TrackedWrite<Vec<u8>>,
     dictionary_bytes: usize,
+    entries: usize,
     uncompressed_bytes: usize,
     pages: Vec<PageEncodingStats>,
     pages_to_skip: usize,
@@ -58,6 +59,7 @@ impl<'a> ChunkWriter<'a> {
             compressor,
             bytes,
             dictionary_bytes: 0,
+            entries: 0,
             uncompressed_bytes: 0,
             pages: Vec::new(),
             pages_to_skip: 0,
@@ -84,6 +86,7 @@ impl<'a> ChunkWriter<'a> {
         };
         self.write(page, body.len())?;
         self.dictionary_bytes = self.bytes.bytes_written();
+        self.entries = dictionary.entries.len();
         let width = width_of(dictionary.entries.len() as u64 - 1).max(1);
         self.write_pages(Encoding::RLE_DICTIONARY, |page, out| {
             out.push(width as u8);
@@ -173,13 +176,11 @@ impl<'a> ChunkWriter<'a> {
             .set_total_uncompressed_size(self.uncompressed_bytes as i64)
             .set_num_values(self.level_count() as i64);
         let bytes = self.bytes.into_inner().map_err(from_parquet)?;
-        Chunk::new(
-            bytes.into(),
-            self.dictionary_bytes as i64,
-            metadata,
-            self.pages,
-            Some(statistics),
-        )
-        .map_err(from_parquet)
+        let (dictionary_bytes, statistics) = (self.dictionary_bytes as i64, Some(statistics));
+        let mut chunk =
+            Chunk::new(bytes.into(), dictionary_bytes, metadata, self.pages, statistics)
+                .map_err(from_parquet)?;
+        chunk.entries = self.entries;
+        Ok(chunk)
     }
 }
