@@ -9,7 +9,7 @@ use pivotry_base::{Error, Result};
 use super::bits::{read_varint, write_varint};
 
 /// The longest [literal prefix](Compressor::literal_prefix).
-pub(super) const MOST_PREFIX_BYTES: usize = 10;
+pub(super) const MOST_PREFIX_BYTES: usize = 12;
 
 /// A codec and its level.
 #[derive(Clone, Copy)]
@@ -56,18 +56,18 @@ fn leveled<N: std::str::FromStr, L: Default, E>(
 
 /// Compresses pages, and keeps the codec's tables from one to the next.
 pub(super) struct Compressor {
-    pub(super) compression: Compression,
+    pub(super) codec: Codec,
     snappy: snap::raw::Encoder,
     zstd: Option<zstd::bulk::Compressor<'static>>,
 }
 
 impl Compressor {
     pub(super) fn new(codec: Codec) -> Self {
-        Self { compression: codec.compression, snappy: snap::raw::Encoder::new(), zstd: None }
+        Self { codec, snappy: snap::raw::Encoder::new(), zstd: None }
     }
 
     pub(super) fn compress(&mut self, page: &[u8]) -> io::Result<Vec<u8>> {
-        match self.compression {
+        match self.codec.compression {
             Compression::SNAPPY => Ok(self.snappy.compress_vec(page)?),
             Compression::ZSTD(level) => match &mut self.zstd {
                 Some(zstd) => zstd.compress(page),
@@ -94,18 +94,33 @@ impl Compressor {
         }
     }
 
-    /// What goes before so many bytes to make them valid without compressing them, for snappy. Whoever
-    /// chooses that codec wants speed, and it is slowest on packed bits, where it gains next to nothing.
+    /// Whether compressing a page gained enough to go on with the next. Packed bits rarely do, and
+    /// snappy, whose users want speed, is at its slowest where it finds a few short matches in them.
+    pub(super) fn is_worthwhile(&self, size: usize, compressed: usize) -> bool {
+        let one_part_in = if self.codec.compression == Compression::SNAPPY { 10 } else { 50 };
+        self.codec.has_level || size.saturating_sub(compressed) * one_part_in >= size
+    }
+
+    /// What goes before so many bytes to make them valid without compressing them, if anything can.
     pub(super) fn literal_prefix(&self, length: usize) -> Option<Vec<u8>> {
-        const LITERAL_WITH_FOUR_BYTES_OF_LENGTH: u8 = 63 << 2;
-        let last = u32::try_from(length).ok()?.checked_sub(1)?;
-        (self.compression == Compression::SNAPPY).then(|| {
-            let mut prefix = Vec::with_capacity(MOST_PREFIX_BYTES);
-            write_varint(length as u64, &mut prefix);
-            prefix.push(LITERAL_WITH_FOUR_BYTES_OF_LENGTH);
-            prefix.extend_from_slice(&last.to_le_bytes());
-            prefix
-        })
+        const SNAPPY_LITERAL_WITH_LONG_LENGTH: u8 = 63 << 2;
+        const ZSTD_FRAME_WITH_LONG_LENGTH: [u8; 5] = [0x28, 0xb5, 0x2f, 0xfd, 0xa0];
+        const ZSTD_LAST_RAW_BLOCK: u32 = 1;
+        const ZSTD_BLOCK_BYTES: u32 = 128 * 1024;
+        let mut prefix = Vec::with_capacity(MOST_PREFIX_BYTES);
+        match (self.codec.compression, u32::try_from(length).ok()?) {
+            (Compression::SNAPPY, length @ 1..) => {
+                write_varint(length.into(), &mut prefix);
+                prefix.push(SNAPPY_LITERAL_WITH_LONG_LENGTH);
+                prefix.extend((length - 1).to_le_bytes());
+            }
+            (Compression::ZSTD(_), length @ ..=ZSTD_BLOCK_BYTES) => {
+                prefix.extend(ZSTD_FRAME_WITH_LONG_LENGTH.into_iter().chain(length.to_le_bytes()));
+                prefix.extend(&(length << 3 | ZSTD_LAST_RAW_BLOCK).to_le_bytes()[..3]);
+            }
+            _ => return None,
+        }
+        Some(prefix)
     }
 }
 

@@ -93,7 +93,7 @@ fn of_floats<T: PartialOrd>(bounds: Option<[T; 2]>, nulls: u64) -> ValueStatisti
 /// Bounds of byte strings.
 pub(super) struct ByteBounds<'a> {
     /// Each bound after its [`prefix`].
-    bounds: Option<[(u64, &'a [u8]); 2]>,
+    bounds: Option<[(u128, &'a [u8]); 2]>,
     order: SortOrder,
     is_fixed: bool,
 }
@@ -110,7 +110,7 @@ impl<'a> ByteBounds<'a> {
     #[inline(always)]
     pub(super) fn add(&mut self, string: &'a [u8]) {
         // Signed strings are decimals of one size, which compare alike once their sign is flipped.
-        let sign = u64::from(self.order == SortOrder::SIGNED) << 63;
+        let sign = u128::from(self.order == SortOrder::SIGNED) << 127;
         let next = (prefix(string) ^ sign, string);
         let [least, greatest] = self.bounds.get_or_insert([next; 2]);
         if next < *least {
@@ -143,10 +143,19 @@ impl<'a> ByteBounds<'a> {
 
 /// The first bytes as a number, which settles most comparisons without a call to `memcmp`.
 #[inline(always)]
-fn prefix(string: &[u8]) -> u64 {
-    match string.first_chunk() {
-        Some(&first) => u64::from_be_bytes(first),
-        None => string.iter().rev().fold(0, |prefix, &byte| prefix >> 8 | u64::from(byte) << 56),
+fn prefix(string: &[u8]) -> u128 {
+    let start = &string[..string.len().min(16)];
+    match (start.first_chunk(), start.last_chunk()) {
+        // Where the two words overlap, they agree.
+        (Some(&first), Some(&last)) => {
+            let [first, last] = [first, last].map(|word| u128::from(u64::from_be_bytes(word)));
+            first << 64 | last << (8 * (16 - start.len()))
+        }
+        _ => {
+            u128::from(
+                start.iter().rev().fold(0, |prefix, &byte| prefix >> 8 | u64::from(byte) << 56),
+            ) << 64
+        }
     }
 }
 

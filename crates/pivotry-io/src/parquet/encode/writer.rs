@@ -23,8 +23,7 @@ use crate::parquet::runs::{write_repeated, write_values};
 /// Parts are joined until a page has this many levels; a batch of the usual size is a page by itself.
 const PAGE_LEVELS: usize = BATCH_ROWS * 3 / 4;
 
-/// After a page that compression shrank by less than one part in so many, the next ones may skip it.
-const WORTHWHILE_GAIN: usize = 10;
+/// Pages that are stored as they are after one that was not worth compressing.
 const PAGES_SKIPPED: usize = 15;
 
 /// A smaller page, such as one of nulls, says nothing about the next.
@@ -152,7 +151,7 @@ impl<'a> ChunkWriter<'a> {
             return Ok(Bytes::from(body).slice(start..));
         }
         let compressed = self.compressor.compress(&body[MOST_PREFIX_BYTES..])?;
-        let is_worthwhile = size.saturating_sub(compressed.len()) * WORTHWHILE_GAIN >= size;
+        let is_worthwhile = self.compressor.is_worthwhile(size, compressed.len());
         self.pages_to_skip =
             if is_worthwhile || size < LEAST_TELLING_BYTES { 0 } else { PAGES_SKIPPED };
         Ok(compressed.into())
@@ -172,7 +171,7 @@ impl<'a> ChunkWriter<'a> {
 
     pub(super) fn finish(self, statistics: Statistics) -> Result<Chunk> {
         let metadata = ColumnChunkMetaData::builder(ColumnDescPtr::clone(self.leaf))
-            .set_compression(self.compressor.compression)
+            .set_compression(self.compressor.codec.compression)
             .set_total_uncompressed_size(self.uncompressed_bytes as i64)
             .set_num_values(self.level_count() as i64);
         let bytes = self.bytes.into_inner().map_err(from_parquet)?;

@@ -64,6 +64,25 @@ fn check_statistics(ours: &Statistics, exact: &Statistics, seed: u64) {
 }
 
 #[test]
+fn pages_that_do_not_compress_are_still_valid_in_their_codec() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("t.parquet");
+    let mut random = Random(1);
+    let batches = [16_384, 16_384, 20_000, 3]
+        .map(|rows| batch([("n", integers((0..rows).map(|_| random.below(usize::MAX) as i64)))]));
+    let schema = batches[0].schema();
+    let expected = joined(&schema, &batches).unwrap();
+    for codec in ["snappy", "zstd"] {
+        let options = WriteOptions { compression: Some(codec.into()), ..WriteOptions::default() };
+        write_blocks(&path, &schema, &[&batches], &options).unwrap();
+        assert!(
+            read_with_parquet_crate(&path) == expected && read(&path).unwrap() == expected,
+            "{codec}"
+        );
+    }
+}
+
+#[test]
 fn each_column_gets_the_encoding_that_suits_it() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("t.parquet");
