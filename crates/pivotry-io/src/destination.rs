@@ -35,7 +35,11 @@ enum Target {
 impl Destination {
     /// Starts a file, or opens a device or a named pipe.
     pub(crate) fn file(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
+        Self::file_of(path, path.display().to_string())
+    }
+
+    /// Starts a file that is part of a larger output, which its errors name.
+    pub(crate) fn file_of(path: &Path, name: String) -> Result<Self> {
         let target = Target::open(path).map_err(|error| write_failed(&name, error))?;
         Ok(Self { name, writer: BufWriter::with_capacity(BUFFER_BYTES, target) })
     }

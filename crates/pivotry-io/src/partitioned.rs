@@ -224,7 +224,8 @@ impl FolderSink {
         let folder = self.staged().join(file.folder);
         fs::create_dir_all(&folder).map_err(failed)?;
         let path = folder.join(file_name(file.number, self.format.format));
-        let sink = self.format.start(Destination::file(&path)?, Arc::clone(schema), &self.notes)?;
+        let destination = Destination::file_of(&path, self.name.clone())?;
+        let sink = self.format.start(destination, Arc::clone(schema), &self.notes)?;
         let (max_rows, mut block, mut rows) = (sink.block_size().max_rows, Vec::new(), 0);
         let write = |batches| sink.encode(Block { batches, copied: None })?();
         for mut batch in file.batches.into_iter().flat_map(slices) {
