@@ -8,7 +8,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, make_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, DictionaryArray, Int32Array, RecordBatch, RecordBatchOptions,
+    make_array,
+};
 use arrow::compute::{CastOptions, cast_with_options, concat, take};
 use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use arrow::error::ArrowError;
@@ -22,6 +25,18 @@ pub fn value_type(data_type: &DataType) -> &DataType {
         DataType::RunEndEncoded(_, values) => value_type(values.data_type()),
         other => other,
     }
+}
+
+/// A coded column. Fails unless each code that is not null is that of an entry.
+#[allow(unsafe_code)]
+pub fn coded(codes: Int32Array, entries: &ArrayRef) -> Result<ArrayRef> {
+    let (count, entries) = (entries.len().min(i32::MAX as usize) as u32, Arc::clone(entries));
+    if codes.values().iter().fold(false, |is_outside, &code| is_outside | (code as u32 >= count)) {
+        return Ok(Arc::new(DictionaryArray::try_new(codes, entries)?));
+    }
+    // SAFETY: every code is that of an entry. Arrow's own check of that is not vectorised, and takes
+    // longer than making the codes did.
+    Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(codes, entries) }))
 }
 
 /// A column in exactly its logical type.

@@ -110,6 +110,14 @@ impl Error {
             .with_help("this is a bug in Pivotry; please report it")
     }
 
+    /// The internal error that a caught panic stands for.
+    pub fn from_panic(panic: &(dyn std::any::Any + Send)) -> Self {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        Self::internal(
+            message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a thread panicked"),
+        )
+    }
+
     /// Sets the way out.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {

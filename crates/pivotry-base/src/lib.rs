@@ -12,6 +12,7 @@ mod notes;
 mod options;
 mod pack;
 mod scan;
+mod size;
 pub mod spell;
 pub mod types;
 
@@ -20,3 +21,4 @@ pub use error::{Error, ErrorKind, Location, Result, TextUse, Wanted};
 pub use notes::{Cause, Noted, Notes};
 pub use options::{Format, ReadOptions, WriteOptions};
 pub use scan::{BATCH_CELLS, BATCH_ROWS, Batches, Comparison, Condition, Scan, batch_rows};
+pub use size::bytes_of;

@@ -24,7 +24,12 @@ const WRONG_CALL: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
-    match commands::Program::parse().run() {
+    // Decoders panic on some damaged files, which the library turns into errors that say more.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let outcome = std::panic::catch_unwind(|| commands::Program::parse().run());
+    match outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.kind() == ErrorKind::ClosedOutput => ExitCode::SUCCESS,
         Err(error) => {

@@ -42,6 +42,9 @@ impl Execution<'_> {
         let runner = self.runner;
         runner.progress.reset();
         let (passes, stage) = runner.plan.first_stage(&facts(source.as_ref()))?;
+        if let Some(as_written) = source.as_written(&stage.as_written)? {
+            return self.start(&as_written);
+        }
         self.clock.lap("plan");
         let scanner = Scanner {
             source: Arc::clone(source),
@@ -66,7 +69,7 @@ impl Execution<'_> {
             Operator::Rescan(passes) => self.rescan(stream, passes),
             Operator::Sort(sort) => self.sort(stream, sort),
             Operator::Limit(rows) => {
-                Ok(stream.limit(*rows, &self.runner.pool, &self.runner.context.cancel))
+                stream.limit(*rows, &self.runner.pool, &self.runner.context.cancel)
             }
             Operator::Group(group) => self.group(stream, group),
         })

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::iter::Fuse;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pivotry_base::{Error, Result};
 use rayon::{ThreadPool, Yield};
@@ -17,6 +17,9 @@ use crate::size::Size;
 
 /// The memory in finished items at which a lane is parked. A row group's worth fits, so most never are.
 const LANE_BYTES: usize = 16 << 20;
+
+/// A lane that takes this long to get has been waited for.
+const SLOW: Duration = Duration::from_millis(20);
 
 /// Work for one thread.
 pub(crate) type Lane<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
@@ -35,6 +38,7 @@ where
 /// The items of all lanes, lane by lane. It ends after the first error.
 pub(crate) struct Ordered<T> {
     upcoming: Fuse<Lanes<T>>,
+    is_slow: bool,
     pool: Arc<ThreadPool>,
     shared: Arc<Shared<T>>,
 }
@@ -66,30 +70,43 @@ impl<T: Size + Send + 'static> Ordered<T> {
             Mutex::new(State { slots: VecDeque::new(), first: 0, tasks: 0, is_stopped: false });
         Self {
             upcoming: lanes.fuse(),
+            is_slow: false,
             pool: Arc::clone(pool),
             shared: Arc::new(Shared { state, changed: Condvar::new() }),
         }
     }
 
-    /// Keeps a few more lanes under way than there are threads, so that none idles behind a slow one.
+    /// Starts the next lane, and says whether it did. A few more are under way than there are threads,
+    /// so that none idles behind a slow one.
+    fn start_lane(&mut self) -> bool {
+        let window = self.pool.current_num_threads() * 5 / 4 + 1;
+        let has_room = self.shared.lock().slots.len() < window;
+        let Some(lane) = has_room.then(|| self.upcoming.next()).flatten() else { return false };
+        let lane = lane.unwrap_or_else(|error| {
+            self.upcoming = (Box::new(std::iter::empty()) as Lanes<T>).fuse();
+            Box::new(std::iter::once(Err(error)))
+        });
+        let mut state = self.shared.lock();
+        state.slots.push_back(Slot {
+            items: VecDeque::new(),
+            bytes: 0,
+            parked: None,
+            is_done: false,
+        });
+        let number = state.first + state.slots.len() - 1;
+        self.spawn(&mut state, number, lane);
+        true
+    }
+
+    /// Fills the window. Getting a lane may mean waiting for a live stream, so an item that is ready
+    /// stops this once that has proved slow.
     fn start_lanes(&mut self) {
-        let window = self.pool.current_num_threads() * 3 / 2 + 1;
-        while self.shared.lock().slots.len() < window
-            && let Some(lane) = self.upcoming.next()
-        {
-            let lane = lane.unwrap_or_else(|error| {
-                self.upcoming = (Box::new(std::iter::empty()) as Lanes<T>).fuse();
-                Box::new(std::iter::once(Err(error)))
-            });
-            let mut state = self.shared.lock();
-            state.slots.push_back(Slot {
-                items: VecDeque::new(),
-                bytes: 0,
-                parked: None,
-                is_done: false,
-            });
-            let number = state.first + state.slots.len() - 1;
-            self.spawn(&mut state, number, lane);
+        let start = Instant::now();
+        let is_ready = |shared: &Shared<T>| {
+            shared.lock().slots.front().is_some_and(|slot| !slot.items.is_empty())
+        };
+        while !(self.is_slow && is_ready(&self.shared)) && self.start_lane() {
+            self.is_slow = start.elapsed() > SLOW;
         }
     }
 
@@ -172,11 +189,11 @@ impl<T> Shared<T> {
 }
 
 impl<T: Size> Shared<T> {
-    /// Pulls a lane until it ends or is parked.
+    /// Pulls a lane until it ends or is parked. A panic in a spawned task would end the whole process.
     fn run(&self, number: usize, mut lane: Lane<T>) {
         while !self.lock().is_stopped {
             let Some(item) = catch_unwind(AssertUnwindSafe(|| lane.next()))
-                .unwrap_or_else(|panic| Some(Err(panicked(&*panic))))
+                .unwrap_or_else(|panic| Some(Err(Error::from_panic(&*panic))))
             else {
                 break;
             };
@@ -207,13 +224,4 @@ impl<T: Size> Shared<T> {
             self.changed.notify_one();
         }
     }
-}
-
-/// A panic in a spawned task would otherwise end the caller's whole process.
-fn panicked(panic: &(dyn std::any::Any + Send)) -> Error {
-    let message = panic
-        .downcast_ref::<&str>()
-        .copied()
-        .or(panic.downcast_ref::<String>().map(String::as_str));
-    Error::internal(message.unwrap_or("a thread panicked"))
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use pivotry_base::{Batches, Error, Format, Notes, ReadOptions, Result, WriteOptions};
+use pivotry_base::{Error, Format, Notes, ReadOptions, Result, WriteOptions};
 use pivotry_io::{Input, Output};
 use pivotry_plan::planner::Pass;
 
@@ -50,12 +50,8 @@ impl Execution<'_> {
                 &options,
                 &Notes::default(),
             )?;
-            let lanes = kept
-                .into_iter()
-                .map(Ok)
-                .chain(batches)
-                .map(|batch| Ok(Box::new(std::iter::once(batch)) as Batches));
-            write::drain(write::rows(Box::new(lanes)), &sink, &runner.pool, &Progress::default())?;
+            let lanes = Stream::of_batches(schema, kept.into_iter().map(Ok).chain(batches)).lanes;
+            write::drain(write::rows(lanes), &sink, &runner.pool, &Progress::default())?;
             sink.finish()?;
             runner.pool.install(|| {
                 pivotry_io::open(&[Input::Path(path)], &ReadOptions::default(), &runner.context)

@@ -26,6 +26,14 @@ impl Stream {
         Self { schema, lanes: Box::new(lanes), footer: Vec::new() }
     }
 
+    /// Batches that the calling thread makes, each as a lane of its own.
+    pub(crate) fn of_batches(
+        schema: SchemaRef,
+        batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+    ) -> Self {
+        Self::new(schema, batches.map(|batch| Ok(Box::new(std::iter::once(Ok(batch?))) as Batches)))
+    }
+
     /// Applies an operator within each lane.
     pub(crate) fn through(self, operator: &RowOperator, notes: &Notes) -> Result<Self> {
         let footer = through(Box::new(self.footer.into_iter().map(Ok)), operator, notes)
@@ -36,19 +44,28 @@ impl Stream {
     }
 
     /// The first rows. The lanes that are not needed for them are dropped.
-    pub(crate) fn limit(self, mut rows: usize, pool: &Arc<ThreadPool>, cancel: &Cancel) -> Self {
-        let schema = Arc::clone(&self.schema);
+    pub(crate) fn limit(
+        mut self,
+        mut rows: usize,
+        pool: &Arc<ThreadPool>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let (schema, mut footer) = (Arc::clone(&self.schema), std::mem::take(&mut self.footer));
         let mut batches = (rows > 0).then(|| Ordered::new(self.into_lanes(cancel), pool));
-        let lanes = std::iter::from_fn(move || {
-            let lane = batches.as_mut()?.next()?.map(|batch| {
-                let batch = batch.slice(0, rows.min(batch.num_rows()));
-                rows -= batch.num_rows();
-                Box::new(std::iter::once(Ok(batch))) as Batches
-            });
-            batches.take_if(|_| rows == 0);
-            Some(lane)
+        let mut left = rows;
+        let first = std::iter::from_fn(move || {
+            let batch = batches.as_mut()?.next()?.map(|batch| take_first(&batch, &mut left));
+            batches.take_if(|_| left == 0);
+            Some(batch)
         });
-        Self::new(schema, lanes)
+        if footer.is_empty() {
+            return Ok(Self::of_batches(schema, first));
+        }
+        // Whether there is room for the footer shows only after the other rows.
+        let first = first.collect::<Result<Vec<_>>>()?;
+        rows -= first.iter().map(RecordBatch::num_rows).sum::<usize>();
+        footer.iter_mut().for_each(|batch| *batch = take_first(batch, &mut rows));
+        Ok(Self { footer, ..Self::of_batches(schema, first.into_iter().map(Ok)) })
     }
 
     /// All the rows, with no empty batch. Each lane stops when the run is cancelled.
@@ -65,6 +82,12 @@ impl Stream {
             ) as Batches)
         }))
     }
+}
+
+fn take_first(batch: &RecordBatch, rows: &mut usize) -> RecordBatch {
+    let taken = batch.slice(0, batch.num_rows().min(*rows));
+    *rows -= taken.num_rows();
+    taken
 }
 
 /// Applies an operator to each batch of one lane.

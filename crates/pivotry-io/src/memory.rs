@@ -1,12 +1,13 @@
 //! Batches that are in memory as a source, which can be scanned again and again.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::{Error, Notes, Result, Scan};
 
-use crate::conform::{conform, places, with_distinct_names};
+use crate::conform::{conform, with_distinct_names};
 use crate::reader::HeldBatches;
 use crate::{Piece, Pieces, Source};
 
@@ -32,11 +33,14 @@ pub fn from_batches(
             (start, room) = (start + rows, room - rows);
         }
     }
-    Ok(Arc::new(MemorySource { schema: with_distinct_names(schema), pieces: pieces.into() }))
+    let schema = with_distinct_names(schema);
+    let places = schema.fields().iter().map(|field| field.name().clone()).zip(0..).collect();
+    Ok(Arc::new(MemorySource { schema, places, pieces: pieces.into() }))
 }
 
 struct MemorySource {
     schema: SchemaRef,
+    places: HashMap<String, usize>,
     pieces: Arc<[Vec<RecordBatch>]>,
 }
 
@@ -46,8 +50,9 @@ impl Source for MemorySource {
     }
 
     fn scan(&self, scan: &Scan, _notes: &Notes) -> Result<Pieces> {
-        let columns: Vec<_> =
-            places(self.schema.fields(), scan.schema.fields()).into_iter().flatten().collect();
+        let columns =
+            scan.schema.fields().iter().filter_map(|field| self.places.get(field.name()).copied());
+        let columns: Vec<_> = columns.collect();
         let (stored, wanted, all) =
             (self.schema.project(&columns)?, Arc::clone(&scan.schema), Arc::clone(&self.pieces));
         let pieces = (0..all.len()).map(move |piece| {

@@ -2,6 +2,7 @@
 
 use std::iter::Fuse;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
@@ -9,6 +10,9 @@ use pivotry_base::{Batches, Error, Notes, Result, Scan, batch_rows};
 
 use crate::conform::{conform, with_distinct_names};
 use crate::{Piece, Pieces, Source};
+
+/// How long small batches are gathered. A live stream's rows must not wait for a full piece.
+const PATIENCE: Duration = Duration::from_millis(20);
 
 /// A source that pulls a reader as it is scanned, which it can be once.
 pub fn from_reader(reader: Box<dyn RecordBatchReader + Send>) -> Result<Arc<dyn Source>> {
@@ -50,7 +54,8 @@ impl Cutter {
     fn next_piece(&mut self) -> Result<Option<Arc<dyn Piece>>> {
         let piece_rows = piece_rows(self.wanted.fields().len());
         let (mut gathered, mut rows) = (Vec::new(), 0);
-        while rows < piece_rows {
+        let start = Instant::now();
+        while rows < piece_rows && (rows == 0 || start.elapsed() < PATIENCE) {
             let mut batch = match self.rest.take() {
                 Some(rest) => rest,
                 None => match self.batches.next() {

@@ -37,6 +37,12 @@ pub trait Source: Send + Sync {
     fn reread(&self, _text_use: &TextUse) -> Result<Option<Arc<dyn Source>>> {
         Ok(None)
     }
+
+    /// The same input with these columns as the text that they were written as, or `None` if that
+    /// changes nothing, as for a source that stores its types.
+    fn as_written(&self, _columns: &[String]) -> Result<Option<Arc<dyn Source>>> {
+        Ok(None)
+    }
 }
 
 /// The pieces of one scan.

@@ -6,13 +6,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, DictionaryArray, Int32Array, StringArray, new_null_array};
-use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
 use pivotry_base::types::{common_type, parse_type, type_name};
 use pivotry_base::{Batches, Error, ErrorKind, Notes, ReadOptions, Result, Scan, TextUse, convert};
 use rayon::prelude::*;
 
-use crate::conform::{conform, narrow};
+use crate::conform::{conform, map_leaves, narrow, retyped};
 use crate::folders::FolderKey;
 use crate::input::in_order;
 use crate::prune::{Bounds, Contents, may_hold};
@@ -91,6 +91,16 @@ fn folder_columns(
     typed.collect()
 }
 
+/// Each file numbers its own categories, pandas in as few bits as it can, and together they have more.
+fn with_wide_keys(leaf: &FieldRef) -> FieldRef {
+    match leaf.data_type() {
+        DataType::Dictionary(keys, values) if keys.primitive_width() < Some(4) => {
+            retyped(leaf, DataType::Dictionary(Box::new(DataType::Int32), values.clone()))
+        }
+        _ => Arc::clone(leaf),
+    }
+}
+
 /// The columns of a union, as they are gathered.
 #[derive(Default)]
 struct Union<'a> {
@@ -127,6 +137,8 @@ impl<'a> Union<'a> {
         if common != *earlier {
             (column.field, column.origin) = (field.clone().with_data_type(common), origin);
         }
+        column.field =
+            map_leaves(&Arc::new(column.field.clone()), &mut with_wide_keys).as_ref().clone();
         column.field.set_nullable(nullable);
         column.parts += 1;
         Ok(())
@@ -279,6 +291,10 @@ impl Source for United {
 
     fn settled(&self) -> Result<Option<Arc<dyn Source>>> {
         self.with_sources(|source| source.settled())
+    }
+
+    fn as_written(&self, columns: &[String]) -> Result<Option<Arc<dyn Source>>> {
+        self.with_sources(|source| source.as_written(columns))
     }
 
     fn reread(&self, text_use: &TextUse) -> Result<Option<Arc<dyn Source>>> {

@@ -1,12 +1,13 @@
 //! Two habits that large tables need: growing without copying much, and fetching ahead.
 
-/// Below this many bytes a list grows eightfold. Room that is never written costs nothing, whereas each
-/// doubling copies the list into fresh pages, which took a third of the time of a large pivot.
-const GENEROUS_BELOW: usize = 128 << 20;
+/// Between these sizes a list grows eightfold. Room that is never written costs nothing, whereas each
+/// doubling copies the list into fresh pages, which took a third of the time of a large pivot. Smaller
+/// lists would each end in a huge page of their own that they hardly use.
+const GENEROUS: std::ops::Range<usize> = 2 << 20..128 << 20;
 
 /// Makes room for a list to have `len` items.
 pub(crate) fn make_room<T>(list: &mut Vec<T>, len: usize) {
-    if len > list.capacity() && size_of::<T>() * len < GENEROUS_BELOW {
+    if len > list.capacity() && GENEROUS.contains(&(size_of::<T>() * len)) {
         // If that much is not to be had, the usual doubling follows.
         _ = list.try_reserve_exact(8 * len - list.len());
     }

@@ -1,11 +1,10 @@
 //! Repeats the rows of a column without copying its values.
 
-use std::sync::Arc;
-
-use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
-use pivotry_base::Result;
+use pivotry_base::coded::coded;
+use pivotry_base::{Result, bytes_of};
 
 /// The memory that one batch of repeated rows may take once its values are written out.
 const BATCH_BYTES: usize = 32 << 20;
@@ -31,9 +30,7 @@ impl Repeat {
             | DataType::Dictionary(..)
             | DataType::RunEndEncoded(..) => {}
             nested if nested.is_nested() => {}
-            _ => {
-                return Ok(Arc::new(DictionaryArray::try_new(self.0.clone(), Arc::clone(column))?));
-            }
+            _ => return coded(self.0.clone(), column),
         }
         Ok(take(column, &self.0, None)?)
     }
@@ -49,17 +46,28 @@ fn widest_row(column: &ArrayRef) -> usize {
     fn longest(lengths: impl Iterator<Item = usize>) -> usize {
         lengths.max().unwrap_or(0)
     }
-    const ITEM_BYTES: usize = 16;
+    let item = |items: &dyn Array| bytes_of(items) / items.len().max(1);
+    let view = |view: &u128| *view as u32 as usize;
     match column.data_type() {
         DataType::Utf8 => longest(column.as_string::<i32>().offsets().lengths()),
         DataType::LargeUtf8 => longest(column.as_string::<i64>().offsets().lengths()),
         DataType::Binary => longest(column.as_binary::<i32>().offsets().lengths()),
         DataType::LargeBinary => longest(column.as_binary::<i64>().offsets().lengths()),
-        DataType::List(_) => ITEM_BYTES * longest(column.as_list::<i32>().offsets().lengths()),
-        DataType::LargeList(_) => ITEM_BYTES * longest(column.as_list::<i64>().offsets().lengths()),
-        DataType::Map(..) => ITEM_BYTES * longest(column.as_map().offsets().lengths()),
+        DataType::Utf8View => longest(column.as_string_view().views().iter().map(view)),
+        DataType::BinaryView => longest(column.as_binary_view().views().iter().map(view)),
+        DataType::List(_) => {
+            item(column.as_list::<i32>().values())
+                * longest(column.as_list::<i32>().offsets().lengths())
+        }
+        DataType::LargeList(_) => {
+            item(column.as_list::<i64>().values())
+                * longest(column.as_list::<i64>().offsets().lengths())
+        }
+        DataType::Map(..) => {
+            item(column.as_map().entries()) * longest(column.as_map().offsets().lengths())
+        }
         DataType::Struct(_) => column.as_struct().columns().iter().map(widest_row).sum(),
         DataType::Dictionary(..) => widest_row(column.as_any_dictionary().values()),
-        other => other.primitive_width().unwrap_or(ITEM_BYTES),
+        _ => item(column),
     }
 }

@@ -159,7 +159,7 @@ impl Unpivot {
         let kept = self.keep.iter().map(|column| (column.field(), "a kept column"));
         let (fields, origins): (Vec<_>, Vec<_>) = kept
             .chain(self.labels.iter().map(|each| (label(each), "`names_to`")))
-            .chain(self.values.iter().map(|stack| (stack.field.clone(), "`values_to`")))
+            .chain(self.values.iter().map(|stack| (stack.field.clone(), "a value column")))
             .chain(self.position.iter().map(|each| (label(each), "`position`")))
             .unzip();
         check_distinct(&fields, |column| origins[column].to_owned())?;

@@ -170,6 +170,21 @@ impl Source for TextSource {
         if self.is_settled() { Ok(None) } else { Ok(Some(Arc::new(self.settle()?))) }
     }
 
+    fn as_written(&self, columns: &[String]) -> Result<Option<Arc<dyn Source>>> {
+        let (mut source, rules) = (self.clone(), &self.files[0].rules);
+        let members = self.shape.members.as_deref();
+        let places = columns.iter().filter(|name| rules.stated_type(name).is_none());
+        for place in places.filter_map(|name| members?.get_index_of(name.as_str())) {
+            if let Layout::Flat(reading) = &mut source.layouts[place]
+                && !reading.data_type().is_null()
+            {
+                *reading = Reading::Text;
+            }
+        }
+        source.schema = schema(&source.shape, &source.layouts);
+        Ok((source.schema != self.schema).then(|| Arc::new(source) as _))
+    }
+
     fn reread(&self, TextUse { column, wanted }: &TextUse) -> Result<Option<Arc<dyn Source>>> {
         let shape = self.shape_at(column).filter(|shape| shape.scalars.reading() == Reading::Text);
         let Some(shape) = shape.filter(|_| self.files[0].rules.stated_type(column).is_none())

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, DictionaryArray, Int32Array};
+use arrow::array::{Array, ArrayRef, Int32Array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use pivotry_base::Result;
+use pivotry_base::coded::coded;
 
 use super::NO_ID;
 use super::bytes::ByteCoder;
@@ -83,7 +84,7 @@ impl ColumnCoder {
         }
         let entries = values(&(0..self.len() as u32).collect::<Vec<_>>())?;
         let codes = Int32Array::from_iter_values(ids.iter().map(|&id| id as i32));
-        Ok(Arc::new(DictionaryArray::try_new(codes, entries)?))
+        coded(codes, &entries)
     }
 
     fn knows(&self, entries: &ArrayRef) -> bool {
@@ -127,8 +128,7 @@ impl ColumnCoder {
         }
         new.truncate(count);
         let new = Int32Array::from(new);
-        let picked: ArrayRef =
-            Arc::new(DictionaryArray::try_new(new.clone(), Arc::clone(entries))?);
+        let picked = coded(new.clone(), entries)?;
         for (&code, id) in new.values().iter().zip(self.encode_values(&picked)?) {
             table[code as usize] = id;
         }

@@ -22,6 +22,12 @@ impl Expr {
         Some(path)
     }
 
+    /// What this is a cast of, if it is one.
+    pub fn as_cast(&self) -> Option<&Self> {
+        matches!(self.node(), Node::Call(Spelling::Cast(_) | Spelling::Implied, _))
+            .then(|| &self.operands()[0])
+    }
+
     /// The distinct [paths](Self::path) that the expression reads, in order of first use.
     pub fn paths(&self) -> Vec<Vec<String>> {
         let (mut paths, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![self]);

@@ -1,26 +1,27 @@
 //! A grouping at work: takes batches from many threads, and gives the result.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use pivotry_base::Result;
 use rayon::prelude::*;
 
-use super::columns::{Columns, DictionaryOrders};
+use super::columns::Columns;
 use super::merge::{Share, separate};
 use super::setup::Setup;
 use super::table::Table;
 use super::{Across, GroupBy, Grouped, Routed, state};
-use crate::Thresholds;
 use crate::aggregate::{Position, Positions};
+use crate::categories::Dictionaries;
 use crate::coder::KeyHasher;
 use crate::fields::evaluate;
+use crate::{Thresholds, lock};
 
 /// Partitions for each thread: enough to even out their sizes, and few enough that each one's share of
 /// a batch is worth a call.
-const PARTITIONS_PER_THREAD: usize = 4;
+const PARTITIONS_PER_THREAD: usize = 2;
 const MAX_PARTITIONS: usize = 64;
 
 /// A [`GroupBy`] at work. It is sized for the `rayon` pool that it is made on, and runs on that pool.
@@ -34,7 +35,8 @@ pub struct Grouping {
     locals: Vec<Mutex<Table>>,
     partitions: Vec<Mutex<Table>>,
     is_routing: AtomicBool,
-    dictionary_orders: DictionaryOrders,
+    /// For each `by` and then each `on` key, if it is an ordered dictionary.
+    dictionaries: Vec<Option<Dictionaries>>,
 }
 
 impl Grouping {
@@ -54,7 +56,7 @@ impl Grouping {
             locals: tables(threads)?,
             partitions: tables(partitions)?,
             is_routing: AtomicBool::new(!setup.is_mergeable()?),
-            dictionary_orders: DictionaryOrders::new(setup.on()),
+            dictionaries: setup.keys().map(|key| Dictionaries::of(&key.field())).collect(),
             setup,
         })
     }
@@ -67,7 +69,11 @@ impl Grouping {
             return Ok(None);
         }
         let batch = self.setup.project(batch)?;
-        self.dictionary_orders.note(&batch, position)?;
+        for (key, dictionaries) in self.setup.keys().zip(&self.dictionaries) {
+            if let Some(dictionaries) = dictionaries {
+                dictionaries.note(&key.expr.evaluate(&batch)?, position);
+            }
+        }
         if self.is_routing.load(Ordering::Relaxed) {
             let hashes =
                 self.hasher.hash(&evaluate(&self.setup.spec.by, &batch)?, batch.num_rows())?;
@@ -117,16 +123,16 @@ impl Grouping {
             table.open_only_row()?;
             shares.push(Share { table, rows: vec![0] });
         }
-        let columns = Columns::new(&self.setup, &shares, &self.dictionary_orders)?;
-        Grouped::new(Arc::clone(&self.setup), shares, columns, other_rows)
+        let categories = self
+            .dictionaries
+            .iter()
+            .map(|each| each.as_ref().map(Dictionaries::categories).transpose());
+        let mut of_by = categories.collect::<Result<Vec<_>>>()?;
+        let columns = Columns::new(&self.setup, &shares, &of_by.split_off(spec.by.len()))?;
+        Grouped::new(Arc::clone(&self.setup), shares, columns, of_by, other_rows)
     }
 
     fn local(&self) -> MutexGuard<'_, Table> {
         lock(&self.locals[rayon::current_thread_index().unwrap_or(0) % self.locals.len()])
     }
-}
-
-/// A panic fails the whole run, so a poisoned table is never read for a result.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

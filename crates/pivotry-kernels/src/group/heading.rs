@@ -1,6 +1,6 @@
 //! The names and types of a grouping's result, and where each column's values come from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -68,14 +68,17 @@ impl Heading {
             }
         }
         let (fields, sources): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-        check_distinct(&fields, |column| origin(setup, values, sources[column])).map_err(
-            |error| match spec.across {
-                Across::Values(_) => error.with_help(
-                    "set `names`, for example to '{column}_{value}_{agg}', or rename with `as`",
-                ),
-                _ => error,
-            },
-        )?;
+        let is_named_twice =
+            |labels: Vec<String>| labels.iter().collect::<HashSet<_>>().len() < labels.len();
+        check_distinct(&fields, |column| origin(setup, values, sources[column])).map_err(|error| {
+            let Some(pivot) = spec.pivot() else { return error };
+            let mut labels = labels(values, width).unwrap_or_default();
+            labels.extend(pivot.total_column.then(|| TOTAL.to_owned()));
+            error.with_help(match is_named_twice(labels) {
+                true => "spell one of them otherwise with an expression as `on`, such as coalesce(x, 'none') or replace()",
+                false => "set `names`, for example to '{column}_{value}_{agg}', or rename with `as`",
+            })
+        })?;
         let metadata = spec
             .pivot()
             .and_then(totals)
@@ -103,8 +106,7 @@ fn with_role(mut field: Field, role: &str) -> Field {
 fn key_fields(spec: &GroupBy) -> impl Iterator<Item = Field> {
     let pivot = spec.pivot().filter(|pivot| totals(pivot).is_some());
     spec.by.iter().enumerate().map(move |(index, key)| {
-        // Keys are listed in order of appearance, so an ordered dictionary's order is not kept.
-        let field = key.field().with_dict_is_ordered(false);
+        let field = key.field();
         match pivot {
             None => field,
             Some(pivot) if pivot.total_row && index == 0 => {

@@ -14,6 +14,7 @@ use super::heading::Heading;
 use super::merge::Share;
 use super::setup::{Setup, describe};
 use super::{Across, state, totals};
+use crate::categories::Categories;
 
 /// However wide the result, a batch has this many rows, so that its columns are worth their overhead.
 const LEAST_BATCH_ROWS: usize = 256;
@@ -25,6 +26,8 @@ pub struct Grouped {
     shares: Vec<Share>,
     columns: Columns,
     heading: Heading,
+    /// For each key, if it is an ordered dictionary.
+    categories: Vec<Option<Categories>>,
     /// Batch `i` has the groups whose first positions lie in `cuts[i]..cuts[i + 1]`.
     cuts: Vec<i64>,
     other_rows: u64,
@@ -41,13 +44,14 @@ impl Grouped {
         setup: Arc<Setup>,
         shares: Vec<Share>,
         columns: Columns,
+        categories: Vec<Option<Categories>>,
         other_rows: u64,
     ) -> Result<Self> {
         let heading = Heading::new(&setup, &columns.values, columns.len)?;
         let thresholds = &setup.thresholds;
         let rows = thresholds.result_cells / heading.sources.len().max(1);
         let cuts = cuts(&shares, rows.max(LEAST_BATCH_ROWS).min(thresholds.batch_rows));
-        Ok(Self { setup, shares, columns, heading, cuts, other_rows })
+        Ok(Self { setup, shares, columns, heading, categories, cuts, other_rows })
     }
 
     /// The result's logical schema.
@@ -182,9 +186,14 @@ impl Grouped {
             strips[0] = Arc::new(spell(&strips[0])?);
         }
         let schema = &self.heading.schema;
-        for (key, field) in strips.iter_mut().zip(schema.fields()).take(self.setup.spec.by.len()) {
+        for ((key, field), categories) in
+            strips.iter_mut().zip(schema.fields()).zip(&self.categories)
+        {
             if value_type(field.data_type()) != field.data_type() {
-                *key = plain(&unwrapped(key)?, field.data_type())?;
+                *key = match categories {
+                    Some(categories) => categories.column(key)?,
+                    None => plain(&unwrapped(key)?, field.data_type())?,
+                };
             }
         }
         let columns = self

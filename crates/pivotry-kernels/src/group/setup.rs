@@ -102,6 +102,11 @@ impl Setup {
         self.spec.pivot().map_or(&[], |pivot| &pivot.on)
     }
 
+    /// The `by` keys, then the `on` keys.
+    pub(super) fn keys(&self) -> impl Iterator<Item = &Named> {
+        self.spec.by.iter().chain(self.on())
+    }
+
     /// The number of columns that `values` fixes.
     pub(super) fn fixed_columns(&self) -> Option<usize> {
         Some(self.spec.pivot()?.values.as_ref()?.first()?.len())

@@ -16,12 +16,35 @@ use crate::job::Text;
 pub(super) const FORMS: [&str; 10] =
     ["cast", "try_cast", "extract", "coalesce", "ifnull", "nullif", "if", "date", "now", "today"];
 
+/// After a pivot on years, `2025 - 2024` is far more likely about two columns than a way to write 1.
+fn refuse_year_as_number(syntax: &Syntax, text: &Text, schema: &Schema) -> Result<()> {
+    const LEAST_DIGITS: usize = 4;
+    let is_constant = |operand: &Syntax| matches!(operand.kind, Kind::Literal(_));
+    if !matches!(syntax.kind, Kind::Operator(_)) || !syntax.operands.iter().all(is_constant) {
+        return Ok(());
+    }
+    let mut spelt = syntax
+        .operands
+        .iter()
+        .filter_map(|operand| Some((text.get(operand.span.clone())?, operand)));
+    match spelt.find(|(number, _)| number.len() >= LEAST_DIGITS && schema.index_of(number).is_ok())
+    {
+        Some((number, operand)) => {
+            Err(Error::job(format!("{number} is a number here, and not the column"))
+                .with_help(format!("put the column's name in double quotes: \"{number}\""))
+                .at(text.locate(operand.span.clone())))
+        }
+        None => Ok(()),
+    }
+}
+
 impl Binder {
     #[recursive::recursive]
     pub(super) fn bind(&self, syntax: &Syntax, text: &Text, schema: &Schema) -> Result<Expr> {
         if let Kind::Call(call) = &syntax.kind {
             self.check_scalar_call(call, text)?;
         }
+        refuse_year_as_number(syntax, text, schema)?;
         let operands = syntax.operands.iter().map(|operand| self.bind(operand, text, schema));
         let expr = self.combine(&syntax.kind, operands.collect::<Result<_>>()?, schema);
         let place = Some(text.locate(syntax.span.clone()));

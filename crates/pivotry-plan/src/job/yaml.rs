@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use granit_parser::{Event, Parser, ScalarStyle, ScanError};
 use pivotry_base::{Error, Location, Result};
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError};
 
 use super::params;
 use crate::expr::DEEPEST;

@@ -60,6 +60,9 @@ pub struct Stage {
     pub operators: Vec<Operator>,
     /// The result's schema, unless it comes from the data.
     pub schema: Option<SchemaRef>,
+    /// Columns of the input that the stage wants as text, and that a text source should therefore not
+    /// read as anything else: `1,2` is two answers to split, not a fraction.
+    pub as_written: Vec<String>,
     next_step: usize,
     total_key: Option<TotalKey>,
 }
@@ -115,7 +118,13 @@ impl Plan {
             compile::from_source(scope.nodes, source, &self.environment.thresholds)?;
         Ok((
             passes,
-            Stage { operators, schema: scope.schema, next_step, total_key: scope.total_key },
+            Stage {
+                operators,
+                schema: scope.schema,
+                as_written: scope.as_written,
+                next_step,
+                total_key: scope.total_key,
+            },
         ))
     }
 
@@ -127,7 +136,13 @@ impl Plan {
         let mut scope = Scope::new(self, Arc::clone(input), previous.total_key.clone());
         let next_step = scope.bind_from(previous.next_step)?;
         let operators = compile::from_stream(scope.nodes, input, &self.environment.thresholds)?;
-        Ok(Some(Stage { operators, schema: scope.schema, next_step, total_key: scope.total_key }))
+        Ok(Some(Stage {
+            operators,
+            schema: scope.schema,
+            as_written: scope.as_written,
+            next_step,
+            total_key: scope.total_key,
+        }))
     }
 
     /// How much of the input has been read when the first row of the result appears.

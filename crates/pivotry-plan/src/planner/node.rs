@@ -100,6 +100,39 @@ impl Node {
         Ok(())
     }
 
+    /// The columns that an explode splits or an unpivot stacks as text, although they are something else.
+    pub(super) fn columns_cast_to_text(&self) -> impl Iterator<Item = String> {
+        let exprs: Vec<&Expr> = match self {
+            Self::Explode(explode) => explode.lists.iter().collect(),
+            Self::Unpivot(unpivot, _) => {
+                unpivot.values.iter().flat_map(|stack| stack.sources.iter().flatten()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let casts = exprs.into_iter().filter(|expr| expr.value_type().is_string());
+        casts.filter_map(|expr| column_of(expr.as_cast()?))
+    }
+
+    /// Whether a column goes through under its own name, and nothing else depends on its values.
+    pub(super) fn only_passes(&self, column: &str) -> bool {
+        let reads = |expr: &Expr| expr.paths().iter().any(|path| path[0] == column);
+        let passes = |output: &Named| match output.name == column {
+            true => column_of(&output.expr).is_some_and(|input| input == column),
+            false => !reads(&output.expr),
+        };
+        match self {
+            Self::Filter(condition, _) => !reads(condition),
+            Self::Project(columns) => columns.iter().all(passes),
+            Self::Explode(explode) => explode.columns.iter().all(|output| match output {
+                Exploded::Kept(output) => passes(output),
+                other => other.name() != column,
+            }),
+            Self::Sort(sort) => !sort.keys.iter().any(|(key, _)| reads(key)),
+            Self::Limit(_) => true,
+            Self::Unpivot(..) | Self::Group(_) => false,
+        }
+    }
+
     /// The outputs that are an input column unchanged, as their names and the input's. `None` unless
     /// the node gives exactly one row for each input row.
     pub(super) fn unchanged(&self) -> Option<Vec<(&str, String)>> {
@@ -123,7 +156,13 @@ impl Node {
             }
             _ => return None,
         };
-        let column = |expr: &Expr| expr.path().filter(|path| path.len() == 1)?.pop();
-        Some(outputs.into_iter().filter_map(|(name, expr)| Some((name, column(expr)?))).collect())
+        Some(
+            outputs.into_iter().filter_map(|(name, expr)| Some((name, column_of(expr)?))).collect(),
+        )
     }
+}
+
+/// The name of the column that an expression is, if it is just one.
+fn column_of(expr: &Expr) -> Option<String> {
+    expr.path().filter(|path| path.len() == 1)?.pop()
 }

@@ -1,8 +1,6 @@
 //! Reading the levels and values of one leaf, across its pages.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, BooleanBufferBuilder, DictionaryArray, Int32Array};
+use arrow::array::{ArrayRef, BooleanBufferBuilder, Int32Array};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::DataType;
 use bytes::{Buf, Bytes};
@@ -13,7 +11,7 @@ use pivotry_base::BATCH_ROWS;
 
 use super::plain::{Plain, spread};
 use super::{Amount, Depth, Levels, Opening};
-use crate::parquet::bits::{append_positions, are_within, vectorised};
+use crate::parquet::bits::{append_positions, vectorised};
 use crate::parquet::general::is_all_coded;
 use crate::parquet::pages::{PageParts, Pages};
 use crate::parquet::runs::{RunReader, read_levels};
@@ -315,17 +313,11 @@ fn append_mask(
     }
 }
 
-#[allow(unsafe_code)]
 fn coded(mut codes: Vec<u32>, nulls: Option<NullBuffer>, entries: &ArrayRef) -> Option<ArrayRef> {
     if let Some(nulls) = &nulls {
         codes.push(0);
         codes = spread(&codes, nulls)?;
     }
-    if !are_within(&codes, entries.len().min(i32::MAX as usize)) {
-        return None;
-    }
     let keys = Int32Array::new(ScalarBuffer::from(Buffer::from_vec(codes)), nulls);
-    // SAFETY: every key is that of an entry. Arrow's own check of that is not
-    // vectorised, and takes longer than unpacking the keys.
-    Some(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, Arc::clone(entries)) }))
+    pivotry_base::coded::coded(keys, entries).ok()
 }

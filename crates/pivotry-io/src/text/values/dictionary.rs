@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ahash::RandomState;
-use arrow::array::{ArrayRef, Int32Array, Int32DictionaryArray, StringArray};
+use arrow::array::{ArrayRef, Int32Array, StringArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use pivotry_base::Result;
 
@@ -71,7 +71,7 @@ impl Column for Texts {
             return strings.into_array(nulls);
         };
         let codes = Int32Array::new(take_reserving(&mut self.codes).into(), nulls);
-        Ok(Arc::new(Int32DictionaryArray::try_new(codes, dictionary.array()?)?))
+        pivotry_base::coded::coded(codes, &dictionary.array()?)
     }
 }
 

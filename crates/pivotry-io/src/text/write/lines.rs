@@ -7,7 +7,7 @@ use arrow::array::{Array, AsArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, SchemaRef};
 use pivotry_base::coded::field_for;
 use pivotry_base::spell::{Notation, Speller};
-use pivotry_base::{Result, batch_rows};
+use pivotry_base::{Notes, Result, batch_rows};
 
 use crate::destination::Destination;
 use crate::sink::{finished_already, locked};
@@ -25,6 +25,7 @@ pub(super) enum Style {
 pub(super) struct LineSink {
     schema: SchemaRef,
     style: Style,
+    notes: Notes,
     output: Arc<Mutex<Output>>,
 }
 
@@ -36,7 +37,12 @@ struct Output {
 }
 
 impl LineSink {
-    pub fn new(destination: Destination, schema: SchemaRef, style: Style) -> Result<Self> {
+    pub fn new(
+        destination: Destination,
+        schema: SchemaRef,
+        style: Style,
+        notes: &Notes,
+    ) -> Result<Self> {
         let mut head = Vec::new();
         match style {
             Style::Delimited(separator) => {
@@ -54,7 +60,7 @@ impl LineSink {
             Style::JsonArray => head.push(b'['),
         }
         let output = Output { destination: Some(destination), head: Some(head) };
-        Ok(Self { schema, style, output: Arc::new(Mutex::new(output)) })
+        Ok(Self { schema, style, notes: notes.clone(), output: Arc::new(Mutex::new(output)) })
     }
 
     fn delimited(&self, batch: &RecordBatch, separator: u8, out: &mut Vec<u8>) -> Result<()> {
@@ -65,7 +71,9 @@ impl LineSink {
             Ok((Speller::new(column, Some(field), Notation::Plain)?, is_plain))
         });
         let columns = columns.collect::<Result<Vec<_>>>()?;
+        let mut has_blank_row = false;
         for row in 0..batch.num_rows() {
+            let row_start = out.len();
             for (column, is_plain) in &columns {
                 let start = out.len();
                 column.write(row, out)?;
@@ -75,6 +83,10 @@ impl LineSink {
                 out.push(separator);
             }
             out.last_mut().into_iter().for_each(|last| *last = b'\n');
+            has_blank_row |= out.len() - row_start == columns.len();
+        }
+        if has_blank_row {
+            self.notes.warn("rows of nothing but nulls were written as blank rows, which readers skip; --keep-blank-rows reads them");
         }
         Ok(())
     }

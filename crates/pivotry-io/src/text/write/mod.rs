@@ -25,10 +25,12 @@ pub(crate) fn create(
     notes: &Notes,
 ) -> Result<Arc<dyn Sink>> {
     Ok(match format {
-        Format::Csv => Arc::new(LineSink::new(destination, schema, Style::Delimited(b','))?),
-        Format::Tsv => Arc::new(LineSink::new(destination, schema, Style::Delimited(b'\t'))?),
-        Format::Jsonl => Arc::new(LineSink::new(destination, schema, Style::JsonLines)?),
-        Format::Json => Arc::new(LineSink::new(destination, schema, Style::JsonArray)?),
+        Format::Csv => Arc::new(LineSink::new(destination, schema, Style::Delimited(b','), notes)?),
+        Format::Tsv => {
+            Arc::new(LineSink::new(destination, schema, Style::Delimited(b'\t'), notes)?)
+        }
+        Format::Jsonl => Arc::new(LineSink::new(destination, schema, Style::JsonLines, notes)?),
+        Format::Json => Arc::new(LineSink::new(destination, schema, Style::JsonArray, notes)?),
         Format::Xlsx => Arc::new(WholeSink::new(destination, schema, Sheet(notes.clone()))?),
         Format::Html => Arc::new(WholeSink::new(destination, schema, Page)?),
         other => return Err(Error::internal(format!("{other:?} is not written as text"))),

@@ -41,7 +41,13 @@ fn csv(text: impl AsRef<[u8]>) -> Files {
 
 fn file(name: &str, bytes: impl AsRef<[u8]>) -> Files {
     let folder = tempfile::tempdir().unwrap();
-    Files { folder, inputs: Vec::new(), options: ReadOptions::default(), context: Context::default() }.and(name, bytes)
+    Files {
+        folder,
+        inputs: Vec::new(),
+        options: ReadOptions::default(),
+        context: Context::default(),
+    }
+    .and(name, bytes)
 }
 
 impl Files {

@@ -1,7 +1,8 @@
 //! Lists of columns: names, expressions, globs (`wk*`) and ranges (`jan:dec`).
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use arrow::datatypes::DataType;
 use pivotry_base::{Error, Result, names};
 use pivotry_kernels::Named;
 use pivotry_kernels::expr::Expr;
@@ -28,6 +29,31 @@ impl Input<'_> {
         let paths = used.into_iter().flat_map(Expr::paths);
         let used: HashSet<String> = paths.filter_map(|path| path.into_iter().next()).collect();
         self.all().filter(|column| !used.contains(&column.name)).collect()
+    }
+
+    /// All that none of these expressions reads: whole columns, and what is left of structs.
+    pub(super) fn rest<'a>(self, used: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Named>> {
+        let mut members: HashMap<String, HashSet<Vec<String>>> = HashMap::new();
+        for mut path in used.into_iter().flat_map(Expr::paths) {
+            members.entry(path.remove(0)).or_default().insert(path);
+        }
+        let mut rest = Vec::new();
+        for mut column in self.all() {
+            if let Some(paths) = members.get(&column.name) {
+                let is_inside_another =
+                    |path: &&Vec<String>| (0..path.len()).any(|end| paths.contains(&path[..end]));
+                for path in paths.iter().filter(|path| !is_inside_another(path)) {
+                    column.expr = column.expr.without_member(path)?;
+                }
+                if paths.contains(&[][..])
+                    || matches!(column.expr.value_type(), DataType::Struct(fields) if fields.is_empty())
+                {
+                    continue;
+                }
+            }
+            rest.push(column);
+        }
+        Ok(rest)
     }
 
     /// One name or expression.

@@ -39,7 +39,7 @@ pub(super) fn spread(input: Input, step: &Spread) -> Result<Node> {
     let by = input.columns(&step.by, &[])?;
     let columns = match &step.columns {
         Some(columns) => input.columns(columns, &by)?,
-        None => input.unused(by.iter().map(|key| &key.expr)),
+        None => input.rest(by.iter().map(|key| &key.expr))?,
     };
     let across = Across::Rows(kernels::Spread {
         columns,

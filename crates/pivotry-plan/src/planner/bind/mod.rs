@@ -34,6 +34,7 @@ pub(super) struct Scope<'a> {
     /// The output of the last node, unless its columns come from the data.
     pub(super) schema: Option<SchemaRef>,
     pub(super) total_key: Option<TotalKey>,
+    pub(super) as_written: Vec<String>,
 }
 
 /// What one step is bound against.
@@ -92,7 +93,7 @@ fn location(step: &Step) -> Option<Location> {
 
 impl<'a> Scope<'a> {
     pub(super) fn new(plan: &'a Plan, input: SchemaRef, total_key: Option<TotalKey>) -> Self {
-        Self { plan, nodes: Vec::new(), schema: Some(input), total_key }
+        Self { plan, nodes: Vec::new(), schema: Some(input), total_key, as_written: Vec::new() }
     }
 
     /// Binds steps for as long as their input's schema is known. Returns the first that is left.
@@ -123,6 +124,10 @@ impl<'a> Scope<'a> {
             Step::Explode(step) => explode::bind(input, step)?,
         };
         for node in nodes {
+            let as_text = node
+                .columns_cast_to_text()
+                .filter(|column| self.nodes.iter().all(|earlier| earlier.only_passes(column)));
+            self.as_written.extend(as_text.collect::<Vec<_>>());
             self.total_key = total_key_after(&node, self.total_key.take());
             if let Some(schema) = &self.schema {
                 self.schema = Input { plan: self.plan, schema }.output(&node)?;

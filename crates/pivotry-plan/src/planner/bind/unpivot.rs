@@ -90,9 +90,8 @@ pub(super) fn bind(input: Input, step: &Unpivot) -> Result<Node> {
     } else {
         of_sets(input, step, kept)?
     };
-    let keep = keep.unwrap_or_else(|| {
-        input.unused(values.iter().flat_map(|(_, sources)| sources.iter().flatten()))
-    });
+    let sources = values.iter().flat_map(|(_, sources)| sources.iter().flatten());
+    let keep = keep.map_or_else(|| input.rest(sources), Ok)?;
     let cast = cast(step)?;
     let values =
         values.into_iter().map(|(name, sources)| stack(input, &name, sources, cast.as_ref()));
@@ -145,6 +144,9 @@ fn of_sets(input: Input, step: &Unpivot, keep: &[Named]) -> Result<Slots> {
         .iter()
         .map(|(name, columns)| Ok((name.to_string(), input.columns(columns, keep)?)));
     let sets = sets.collect::<Result<Vec<_>>>()?;
+    if let Some((name, _)) = sets.iter().find(|(_, columns)| columns.is_empty()) {
+        return Err(Error::job(format!("the set '{name}' has no columns")));
+    }
     let count = sets.iter().map(|(_, columns)| columns.len()).max().unwrap_or(0);
     let padded = |columns: Vec<Named>| {
         (0..count).map(|slot| Some(columns.get(slot)?.expr.clone())).collect()
@@ -161,7 +163,7 @@ fn of_columns(input: Input, step: &Unpivot, keep: &[Named]) -> Result<Slots> {
     let columns = match &step.columns {
         Some(columns) => input.columns(columns, keep)?,
         None => {
-            let mut columns = input.unused(keep.iter().map(|column| &column.expr));
+            let mut columns = input.rest(keep.iter().map(|column| &column.expr))?;
             columns.retain(|column| {
                 pattern.as_ref().is_none_or(|pattern| pattern.is_match(&column.name))
             });
@@ -170,10 +172,10 @@ fn of_columns(input: Input, step: &Unpivot, keep: &[Named]) -> Result<Slots> {
     };
     if columns.is_empty() {
         let names: Vec<_> = input.schema.fields().iter().map(|field| field.name()).collect();
-        let cause = if pattern.is_some() && step.columns.is_none() {
-            "`pattern` matches no whole name"
-        } else {
-            "all are kept"
+        let cause = match (&step.columns, &pattern) {
+            (Some(_), _) => "`columns` names none that is not kept",
+            (None, Some(_)) => "`pattern` matches no whole name",
+            (None, None) => "all are kept",
         };
         return Err(Error::schema(format!("there is no column to unpivot: {cause}"))
             .with_help(format!("the columns are {}", names::list(&names))));
