@@ -1,5 +1,6 @@
 //! Watching a run from another thread: the progress bar, and Ctrl-C.
 
+use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -37,7 +38,7 @@ impl Watch {
         // The handler itself sets the flag. Ctrl-C also ends whatever feeds our input, and the run must
         // know that it was cancelled before it takes that end for the real one.
         let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
             signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
         }
         let target =
@@ -60,6 +61,24 @@ impl Watch {
         let bar = &self.watched.bar;
         if bar.message().is_empty() { print() } else { bar.suspend(print) }
     }
+}
+
+/// The signal of a closed terminal, unless the program was told to outlive that, as by `nohup`.
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "no safe interface tells whether a signal is ignored")]
+fn hangup() -> Option<c_int> {
+    // SAFETY: zeros are a valid `sigaction`, and without a new action the call only fills it in.
+    let handler = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction
+    };
+    (handler != libc::SIG_IGN).then_some(libc::SIGHUP)
+}
+
+#[cfg(not(unix))]
+fn hangup() -> Option<c_int> {
+    None
 }
 
 impl Drop for Watch {

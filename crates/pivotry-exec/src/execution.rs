@@ -82,7 +82,7 @@ impl Execution<'_> {
         options: &WriteOptions,
     ) -> Result<()> {
         let Runner { pool, context: Context { cancel, .. }, progress, .. } = self.runner;
-        let create = |schema| pivotry_io::create(output, schema, options, &self.notes);
+        let create = |schema| pivotry_io::create(output, schema, options, &self.notes, cancel);
         let (sink, lanes) = match started {
             Started::Passes(scanner, passes)
                 if passes.iter().any(|pass| pass.copying.is_some()) =>

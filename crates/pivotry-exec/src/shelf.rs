@@ -49,6 +49,7 @@ impl Execution<'_> {
                 Arc::clone(&schema),
                 &options,
                 &Notes::default(),
+                &runner.context.cancel,
             )?;
             let lanes = Stream::of_batches(schema, kept.into_iter().map(Ok).chain(batches)).lanes;
             write::drain(write::rows(lanes), &sink, &runner.pool, &Progress::default())?;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use pivotry_base::{Error, ErrorKind, Result};
+use pivotry_base::{Cancel, Error, ErrorKind, Result};
 use tempfile::TempPath;
 
 /// What the names of unfinished outputs start with. The dot hides them from readers of the folder.
@@ -19,12 +19,15 @@ const BUFFER_BYTES: usize = 64 * 1024;
 pub(crate) struct Destination {
     name: String,
     writer: BufWriter<Target>,
+    cancel: Cancel,
 }
 
 enum Target {
     Stdout(io::Stdout),
     /// A device or a pipe, which cannot be replaced.
     InPlace(File),
+    /// A file that is started by the first write.
+    Postponed(PathBuf),
     Staged {
         file: File,
         temporary: TempPath,
@@ -34,20 +37,33 @@ enum Target {
 
 impl Destination {
     /// Starts a file, or opens a device or a named pipe.
-    pub(crate) fn file(path: &Path) -> Result<Self> {
-        Self::file_of(path, path.display().to_string())
+    pub(crate) fn file(path: &Path, cancel: &Cancel) -> Result<Self> {
+        Self::file_of(path, path.display().to_string(), cancel)
     }
 
     /// Starts a file that is part of a larger output, which its errors name.
-    pub(crate) fn file_of(path: &Path, name: String) -> Result<Self> {
+    pub(crate) fn file_of(path: &Path, name: String, cancel: &Cancel) -> Result<Self> {
         let target = Target::open(path).map_err(|error| write_failed(&name, error))?;
-        Ok(Self { name, writer: BufWriter::with_capacity(BUFFER_BYTES, target) })
+        Ok(Self::new(name, target, cancel))
     }
 
     /// Standard output.
-    pub(crate) fn stdout() -> Self {
-        let writer = BufWriter::with_capacity(BUFFER_BYTES, Target::Stdout(io::stdout()));
-        Self { name: "standard output".to_owned(), writer }
+    pub(crate) fn stdout(cancel: &Cancel) -> Self {
+        Self::new("standard output".to_owned(), Target::Stdout(io::stdout()), cancel)
+    }
+
+    fn new(name: String, target: Target, cancel: &Cancel) -> Self {
+        let writer = BufWriter::with_capacity(BUFFER_BYTES, target);
+        Self { name, writer, cancel: cancel.clone() }
+    }
+
+    /// Removes the still empty temporary file until the first write, so that a program which is
+    /// ended during long work on the bytes leaves nothing behind.
+    pub(crate) fn postpone(&mut self) {
+        let target = self.writer.get_mut();
+        if let Target::Staged { path, .. } = target {
+            *target = Target::Postponed(path.clone());
+        }
     }
 
     /// The output as its user would write it.
@@ -55,20 +71,19 @@ impl Destination {
         &self.name
     }
 
-    /// Makes the output appear.
+    /// Makes the output appear, unless the run was cancelled.
     pub(crate) fn commit(mut self) -> Result<()> {
         self.flush()?;
         let (Target::Staged { file, temporary, path }, _) = self.writer.into_parts() else {
             return Ok(());
         };
-        let publish = || {
-            // Without the sync, a power cut could leave neither the old file nor the new one.
-            if path.exists() {
-                file.sync_data()?;
-            }
-            Ok(temporary.persist(&path)?)
-        };
-        publish().map_err(|error| write_failed(&self.name, error))
+        let failed = |error| write_failed(&self.name, error);
+        // Without the sync, a power cut could leave neither the old file nor the new one.
+        if path.exists() {
+            file.sync_data().map_err(failed)?;
+        }
+        self.cancel.check()?;
+        temporary.persist(&path).map_err(|error| failed(error.into()))
     }
 
     fn named(&self, error: io::Error) -> io::Error {
@@ -78,6 +93,7 @@ impl Destination {
 
 impl Write for Destination {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.cancel.check().map_err(io::Error::other)?;
         self.writer.write(bytes).map_err(|error| self.named(error))
     }
 
@@ -103,21 +119,25 @@ impl Target {
         Ok(Self::Staged { file, temporary, path })
     }
 
-    fn writer(&mut self) -> &mut dyn Write {
+    fn writer(&mut self) -> io::Result<&mut dyn Write> {
         match self {
-            Self::Stdout(stdout) => stdout,
-            Self::InPlace(file) | Self::Staged { file, .. } => file,
+            Self::Stdout(stdout) => Ok(stdout),
+            Self::InPlace(file) | Self::Staged { file, .. } => Ok(file),
+            Self::Postponed(path) => {
+                *self = Self::open(path)?;
+                self.writer()
+            }
         }
     }
 }
 
 impl Write for Target {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer().write(bytes)
+        self.writer()?.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer().flush()
+        self.writer()?.flush()
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use pivotry_base::{Error, ErrorKind, Format, Notes, Result, WriteOptions};
+use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, WriteOptions};
 
 use crate::destination::{Destination, folder_of, follow_links, is_stream, write_failed};
 use crate::ipc::{IpcSink, Layout};
@@ -67,21 +67,22 @@ pub fn check_apart(output: &Output, other: &Path, flag: &str) -> Result<()> {
     }
 }
 
-/// Starts an output with a logical schema.
+/// Starts an output with a logical schema. Once the run is cancelled, it never appears.
 pub fn create(
     output: &Output,
     schema: SchemaRef,
     options: &WriteOptions,
     notes: &Notes,
+    cancel: &Cancel,
 ) -> Result<Arc<dyn Sink>> {
     let format = FileFormat::of(output, options)?;
     match output {
-        Output::Stdout => format.start(Destination::stdout(), schema, notes),
+        Output::Stdout => format.start(Destination::stdout(cancel), schema, notes),
         Output::Path(path) if options.partition_by.is_empty() => {
-            format.start(Destination::file(path)?, schema, notes)
+            format.start(Destination::file(path, cancel)?, schema, notes)
         }
         Output::Path(path) => {
-            partitioned::create(path, schema, &options.partition_by, format, notes)
+            partitioned::create(path, schema, &options.partition_by, format, notes, cancel)
         }
     }
 }

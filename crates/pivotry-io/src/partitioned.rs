@@ -13,7 +13,7 @@ use arrow::compute::take_record_batch;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::{concat_batches, plain_batch};
 use pivotry_base::spell::spell;
-use pivotry_base::{Error, ErrorKind, Format, Notes, Result, names};
+use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, names};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
@@ -39,6 +39,7 @@ pub(crate) fn create(
     keys: &[String],
     format: FileFormat,
     notes: &Notes,
+    cancel: &Cancel,
 ) -> Result<Arc<dyn Sink>> {
     let columns = || schema.fields().iter().map(|field| field.name().as_str());
     let mut places = Vec::new();
@@ -75,6 +76,7 @@ pub(crate) fn create(
         kept,
         format,
         notes,
+        cancel: cancel.clone(),
         waiting,
     }))
 }
@@ -130,6 +132,7 @@ struct FolderSink {
     kept: Vec<usize>,
     format: FileFormat,
     notes: Notes,
+    cancel: Cancel,
     waiting: Arc<Mutex<Waiting>>,
 }
 
@@ -224,7 +227,7 @@ impl FolderSink {
         let folder = self.staged().join(file.folder);
         fs::create_dir_all(&folder).map_err(failed)?;
         let path = folder.join(file_name(file.number, self.format.format));
-        let destination = Destination::file_of(&path, self.name.clone())?;
+        let destination = Destination::file_of(&path, self.name.clone(), &self.cancel)?;
         let sink = self.format.start(destination, Arc::clone(schema), &self.notes)?;
         let (max_rows, mut block, mut rows) = (sink.block_size().max_rows, Vec::new(), 0);
         let write = |batches| sink.encode(Block { batches, copied: None })?();
@@ -298,6 +301,7 @@ impl Sink for FolderSink {
             self.write(empty, &self.schema)?;
         }
         check_replaceable(&self.path)?;
+        self.cancel.check()?;
         self.swap_in().map_err(|error| write_failed(&self.name, error))?;
         // The output is in place whether or not the earlier one can be removed.
         fs::remove_dir_all(self.staging.path()).ok();

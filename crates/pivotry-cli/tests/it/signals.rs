@@ -13,23 +13,38 @@ fn a_closed_pipe_is_a_quiet_success() {
 }
 
 #[test]
-fn ctrl_c_leaves_the_earlier_output_and_nothing_else() {
+fn a_signal_leaves_the_earlier_output_and_nothing_else() {
+    for signal in ["INT", "TERM", "HUP"] {
+        assert_eq!(signalled(Command::new(PROGRAM), signal), (Some(130), true), "{signal}");
+    }
+}
+
+#[test]
+fn a_run_under_nohup_outlives_its_terminal() {
+    let mut nohup = Command::new("nohup");
+    nohup.arg(PROGRAM);
+    assert_eq!(signalled(nohup, "HUP"), (Some(0), false));
+}
+
+/// The status of a run that is sent a signal, and whether the earlier output is still there.
+fn signalled(mut command: Command, signal: &str) -> (Option<i32>, bool) {
     let shell = Shell::empty();
     shell.write("out.csv", "earlier");
-    let mut program = Command::new(PROGRAM)
+    let mut program = command
         .args(["convert", "-", "-o", "out.csv", "--temp-dir", "."])
         .current_dir(shell.path(""))
         .stdin(Stdio::piped())
+        .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
     // This is more than a pipe holds, so once it is written the program is at work.
     let mut input = program.stdin.take().unwrap();
     input.write_all(format!("n\n{}", "1\n".repeat(200_000)).as_bytes()).unwrap();
-    shell.output(&format!("kill -INT {}", program.id()));
+    shell.output(&format!("kill -{signal} {}", program.id()));
     // Ctrl-C ends the program that feeds a pipe too, and that end must not pass for the real one.
     drop(input);
-    assert_eq!(program.wait().unwrap().code(), Some(130));
-    assert_eq!(shell.read("out.csv"), "earlier");
+    let status = program.wait().unwrap().code();
     assert_eq!(entries(&shell.path("")), [shell.path("out.csv")]);
+    (status, shell.read("out.csv") == "earlier")
 }

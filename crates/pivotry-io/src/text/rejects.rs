@@ -34,7 +34,8 @@ pub(super) fn write_rejects(files: &[Arc<TextFile>], surveys: &[Arc<Survey>]) ->
     let is_json = path.extension().is_some_and(|ending| ending == "jsonl" || ending == "ndjson");
     let format = if is_json { Format::Jsonl } else { Format::Csv };
     let schema = table(&files[0], &[], Vec::new())?.schema();
-    let sink = super::create(Destination::file(path)?, format, schema, &Notes::default())?;
+    let destination = Destination::file(path, &files[0].rules.context.cancel)?;
+    let sink = super::create(destination, format, schema, &Notes::default())?;
     for (file, survey) in files.iter().zip(surveys) {
         let mut counter = file.content.lines();
         for faults in survey.rejects.chunks(BATCH_ROWS) {

@@ -68,8 +68,9 @@ pub(super) struct WholeSink<D> {
 }
 
 impl<D: Document> WholeSink<D> {
-    pub fn new(destination: Destination, schema: SchemaRef, document: D) -> Result<Self> {
+    pub fn new(mut destination: Destination, schema: SchemaRef, document: D) -> Result<Self> {
         document.check_size(0, schema.fields().len())?;
+        destination.postpone();
         let table = Table { schema: Arc::clone(&schema), rows: 0, batches: Vec::new() };
         let gathered = Arc::new(Mutex::new(Some((table, destination))));
         Ok(Self { schema, document: Arc::new(document), gathered })

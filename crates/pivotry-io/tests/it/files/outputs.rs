@@ -1,6 +1,6 @@
 //! Outputs appear whole or not at all, and never harm an input.
 
-use pivotry_base::Format;
+use pivotry_base::{ErrorKind, Format};
 use tempfile::tempdir;
 
 use super::*;
@@ -26,6 +26,7 @@ fn an_unfinished_output_leaves_the_earlier_one_and_nothing_else() {
             later.schema(),
             &options,
             &Notes::default(),
+            &Cancel::default(),
         )
         .unwrap();
         sink.encode(Block { batches: vec![later.clone()], copied: None }).unwrap()().unwrap();
@@ -146,4 +147,25 @@ fn a_partitioned_output_replaces_only_another_one() {
         "cannot replace tree: tree/key=2/notes.txt is not from a partitioned output"
     );
     assert!(path.join("key=2/notes.txt").exists());
+}
+
+#[test]
+fn an_output_that_is_cancelled_after_its_last_rows_never_appears() {
+    let column = || Arc::new(Int64Array::from(vec![1, 2])) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([("k", column()), ("v", column())]).unwrap();
+    for name in ["out.xlsx", "out.html", "out.csv", "out.parquet", "out.arrow", "folder"] {
+        let (folder, cancel) = (tempdir().unwrap(), Cancel::default());
+        let partition_by = Vec::from_iter((name == "folder").then(|| "k".to_owned()));
+        let options = WriteOptions { partition_by, ..WriteOptions::default() };
+        let (output, notes) = (Output::Path(folder.path().join(name)), Notes::default());
+        let sink = pivotry_io::create(&output, batch.schema(), &options, &notes, &cancel).unwrap();
+        sink.encode(Block { batches: vec![batch.clone()], copied: None }).unwrap()().unwrap();
+        let is_empty = || fs::read_dir(folder.path()).unwrap().next().is_none();
+        // A workbook may take so long to make that the program is ended meanwhile.
+        assert!(name != "out.xlsx" || is_empty());
+        cancel.cancel();
+        assert_eq!(sink.finish().unwrap_err().kind(), ErrorKind::Cancelled, "{name}");
+        drop(sink);
+        assert!(is_empty(), "{name}");
+    }
 }
