@@ -12,6 +12,10 @@ use serde::Serialize;
 pub enum Cause {
     /// Lines above the header of a text file.
     TitleLines,
+    /// The row below the header of a text file, under `skip_units`.
+    UnitsRows,
+    /// The last rows of a text file, under `skip_footer`.
+    FooterRows,
     /// Blank rows between the data rows of a text file.
     BlankRows,
     /// A closing row of a text file that holds the sums of the rows above.

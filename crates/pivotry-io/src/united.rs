@@ -1,15 +1,18 @@
 //! Many files as one table: columns united by name, with those that their paths add.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+use std::slice;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, DictionaryArray, Int32Array, StringArray, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
 use pivotry_base::types::{common_type, parse_type, type_name};
-use pivotry_base::{Batches, Error, ErrorKind, Notes, ReadOptions, Result, Scan, TextUse, convert};
+use pivotry_base::{
+    Batches, Error, ErrorKind, Notes, ReadOptions, Result, Scan, TextUse, Wanted, convert,
+};
 use rayon::prelude::*;
 
 use crate::conform::{conform, map_leaves, narrow, retyped};
@@ -50,6 +53,7 @@ pub(crate) fn unite(
         for part in &mut parts {
             part.source = part.source.settled()?.unwrap_or_else(|| Arc::clone(&part.source));
         }
+        parts = reconciled(parts)?;
     }
     if let Some(name) = &options.filename {
         let is_stored = |part: &Part| part.source.schema().index_of(name).is_ok();
@@ -61,6 +65,46 @@ pub(crate) fn unite(
         path_columns.push(PathColumn { name: name.clone(), values: Arc::new(names) });
     }
     United::of(parts, path_columns)
+}
+
+/// Reads text again where its types clash with those of other parts, as if all were one file.
+fn reconciled(mut parts: Vec<Part>) -> Result<Vec<Part>> {
+    for column in clashing_columns(&parts) {
+        let text_use = TextUse { column: column.clone(), wanted: Wanted::Number };
+        // An error here only says that the column has more than empty text.
+        let without_empty = replaced(&parts, |source| Ok(source.reread(&text_use).ok().flatten()))?;
+        let as_written = replaced(&parts, |source| source.as_written(slice::from_ref(&column)))?;
+        let mut attempts = without_empty.into_iter().chain(as_written);
+        if let Some(agreeing) = attempts.find(|parts| !clashing_columns(parts).contains(&column)) {
+            parts = agreeing;
+        }
+    }
+    Ok(parts)
+}
+
+/// The columns whose types have nothing in common.
+fn clashing_columns(parts: &[Part]) -> BTreeSet<String> {
+    let (mut union, mut clashing) = (Union::default(), BTreeSet::new());
+    for part in parts {
+        let schema = part.source.schema();
+        let refused = schema.fields().iter().filter(|field| union.add(field, &part.name).is_err());
+        clashing.extend(refused.map(|field| field.name().clone()));
+    }
+    clashing
+}
+
+/// The parts after each has had the chance to get another source, if any did.
+fn replaced(
+    parts: &[Part],
+    replace: impl Fn(&dyn Source) -> Result<Option<Arc<dyn Source>>>,
+) -> Result<Option<Vec<Part>>> {
+    let (mut parts, mut changed) = (parts.to_vec(), false);
+    for part in &mut parts {
+        if let Some(source) = replace(part.source.as_ref())? {
+            (part.source, changed) = (source, true);
+        }
+    }
+    Ok(changed.then_some(parts))
 }
 
 fn folder_columns(
@@ -185,13 +229,8 @@ impl United {
         &self,
         replace: impl Fn(&dyn Source) -> Result<Option<Arc<dyn Source>>>,
     ) -> Result<Option<Arc<dyn Source>>> {
-        let (mut parts, mut changed) = (self.parts.clone(), false);
-        for part in &mut parts {
-            if let Some(source) = replace(part.source.as_ref())? {
-                (part.source, changed) = (source, true);
-            }
-        }
-        changed.then(|| Self::of(parts, self.path_columns.clone())).transpose()
+        let parts = replaced(&self.parts, replace)?;
+        parts.map(|parts| Self::of(parts, self.path_columns.clone())).transpose()
     }
 
     fn scan_part(

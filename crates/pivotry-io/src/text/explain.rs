@@ -6,6 +6,7 @@ use pivotry_base::{Error, Wanted};
 
 use super::cells::show;
 use super::file::TextFile;
+use super::totals::footer_flag;
 use super::values::Origin;
 use super::values::evidence::{Evidence, Example, Facts};
 use super::values::number::{Number, NumberStyle, could_be_grouped};
@@ -67,8 +68,9 @@ fn not_a_number(column: &str, example: &Example, file: &TextFile) -> (&'static s
     let as_null = format!("read it as null with --null {}", show(value));
     let help = if file.units_row.as_ref().is_some_and(|row| row.contains(&example.offset)) {
         "if the row holds units, leave it out with --skip-units".to_owned()
-    } else if file.total_row.as_ref().is_some_and(|row| row.start <= example.offset) {
-        "if the row holds totals, leave it out with --skip-footer 1".to_owned()
+    } else if let Some(row) = file.total_row.as_ref().filter(|row| row.span.start <= example.offset)
+    {
+        format!("leave out the totals and what follows them with {}", footer_flag(file, row))
     } else if value.iter().any(u8::is_ascii_digit) {
         format!("take off what surrounds the number with replace() before a cast, or {as_null}")
     } else {

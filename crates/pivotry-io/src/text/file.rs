@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use pivotry_base::{Error, ErrorKind, Result};
+use pivotry_base::{Cause, Error, ErrorKind, Result};
 
 use super::content::Content;
 use super::rules::Rules;
@@ -21,7 +21,8 @@ pub(super) struct TextFile {
     pub origin: Origin,
     /// Where its records are, without header, brackets or blank lines at the end.
     pub body: Range<u64>,
-    pub title_lines: u64,
+    /// The rows above and below the records that are not read.
+    pub left_out: Vec<(Cause, usize)>,
     /// Its first row, if that looks like the units of the numbers below.
     pub units_row: Option<Range<u64>>,
     pub total_row: Option<TotalRow>,
@@ -31,11 +32,15 @@ pub(super) struct TextFile {
     pub syntax: Box<dyn Syntax>,
 }
 
-/// A last row whose label says that it holds totals.
+/// A closing row whose label says that it holds totals.
 pub(super) struct TotalRow {
-    pub start: u64,
+    pub span: Range<u64>,
     /// In quotes, for a message.
     pub label: String,
+    /// Whether the label only starts like that of a total, as `Total SA` does.
+    pub may_be_name: bool,
+    /// The rows below it.
+    pub notes: usize,
 }
 
 impl TextFile {

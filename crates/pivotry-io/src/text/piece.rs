@@ -38,16 +38,16 @@ pub(super) struct TextPiece {
     pub file: Arc<TextFile>,
     survey: Arc<Survey>,
     spans: Spans,
-    /// Where the scan of its file ends.
-    end: u64,
+    /// The parts of its file that the scan reads.
+    wanted: Vec<Range<u64>>,
     projection: Arc<Projection>,
 }
 
-/// The pieces of a file's records before `end`.
+/// The pieces of a file's records within the `wanted` spans, which start and end with a record.
 pub(super) fn pieces_of(
     file: &Arc<TextFile>,
     survey: &Arc<Survey>,
-    end: u64,
+    wanted: &[Range<u64>],
     projection: &Arc<Projection>,
 ) -> Vec<Arc<TextPiece>> {
     let spans: Vec<_> = match &survey.spans {
@@ -56,7 +56,8 @@ pub(super) fn pieces_of(
     };
     let pieces = spans.into_iter().map(|spans| {
         let (file, survey) = (Arc::clone(file), Arc::clone(survey));
-        Arc::new(TextPiece { file, survey, spans, end, projection: Arc::clone(projection) })
+        let (wanted, projection) = (wanted.to_vec(), Arc::clone(projection));
+        Arc::new(TextPiece { file, survey, spans, wanted, projection })
     });
     pieces.collect()
 }
@@ -121,7 +122,7 @@ struct Reader {
 
 impl Reader {
     fn new(piece: Arc<TextPiece>) -> Result<Self> {
-        let TextPiece { file, survey, projection, spans, .. } = &*piece;
+        let TextPiece { file, survey, projection, spans, wanted, .. } = &*piece;
         let spans = match spans {
             Spans::Near(near) => vec![cut(file, near)?],
             Spans::Exact(spans) => spans.clone(),
@@ -129,6 +130,10 @@ impl Reader {
         if spans.iter().any(|span| span.start > span.end) {
             return Err(surprise());
         }
+        let spans = spans.iter().flat_map(|span| {
+            wanted.iter().map(|wanted| span.start.max(wanted.start)..span.end.min(wanted.end))
+        });
+        let spans: Vec<_> = spans.filter(|span| !span.is_empty()).collect();
         let names = projection.schema.fields().iter().map(|field| field.name().as_str());
         let has =
             |name: &str| file.origin.has_late_columns() || survey.shape.member(name).is_some();
@@ -176,14 +181,14 @@ impl Reader {
 
     /// Decodes windows until a batch is full or nothing is left. Returns the rows.
     fn decode(&mut self) -> Result<usize> {
-        let TextPiece { file, projection, spans, end, .. } = &*self.piece;
+        let TextPiece { file, projection, spans, .. } = &*self.piece;
         let (mut rows, mut last_rows) = (0, 0);
         while rows + last_rows / 2 < self.batch_rows {
             if self.windows.rest.is_empty() {
                 let Some(span) = self.spans.next() else { break };
                 let is_exact = matches!(spans, Spans::Exact(_));
                 let closed_at = if is_exact { span.end } else { file.body.end };
-                self.windows.start(span.start..span.end.min(*end), closed_at);
+                self.windows.start(span, closed_at);
                 continue;
             }
             let found_record = self.windows.step(&file.content, |window| {

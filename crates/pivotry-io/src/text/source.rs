@@ -13,7 +13,7 @@ use super::piece::{Projection, pieces_of};
 use super::rejects::write_rejects;
 use super::shape::{Layout, Shape};
 use super::survey::{Survey, check_width};
-use super::totals::end_of_data;
+use super::totals::data_spans;
 use super::values::column::Reading;
 use super::values::evidence::Facts;
 use crate::input::in_order;
@@ -150,12 +150,12 @@ impl Source for TextSource {
         self.rejects_written.get_or_init(|| write_rejects(&self.files, &self.surveys)).clone()?;
         let mut all: Vec<Arc<dyn Piece>> = Vec::new();
         for (file, survey) in self.files.iter().zip(&*self.surveys) {
-            notes.leave_out(Cause::TitleLines, file.title_lines);
+            file.left_out.iter().for_each(|&(cause, rows)| notes.leave_out(cause, rows as u64));
             notes.leave_out(Cause::Rejected, survey.rejects.len() as u64);
             file.warnings.iter().for_each(|warning| notes.warn(warning));
-            let end = end_of_data(file, survey, notes)?;
+            let wanted = data_spans(file, survey, notes)?;
             all.extend(
-                pieces_of(file, survey, end, &projection).into_iter().map(|piece| piece as _),
+                pieces_of(file, survey, &wanted, &projection).into_iter().map(|piece| piece as _),
             );
         }
         let bytes = Some(all.iter().map(|piece| piece.bytes()).sum());

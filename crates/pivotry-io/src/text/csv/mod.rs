@@ -5,19 +5,20 @@ mod read;
 mod rows;
 mod sample;
 mod sniff;
+mod titles;
 mod tokens;
 
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
-use pivotry_base::{Error, Result};
+use pivotry_base::{Cause, Error, Result};
 
 use self::read::Delimited;
 use self::rows::RowShape;
 pub(super) use self::sniff::SEPARATORS;
 use self::sniff::Top;
 use super::content::Content;
-use super::file::{TextFile, TotalRow};
+use super::file::TextFile;
 use super::limits::RECORD_BYTES;
 use super::rules::Rules;
 use super::survey::check_width;
@@ -44,7 +45,10 @@ pub(super) fn open(
         None => rules.delimiter.or(announced),
     };
     let setting = Setting { rules, origin: Origin::Delimited(b','), file: index };
-    let Top { sample, titles, width } = read_top(&content, start, separator, setting)?;
+    let Top { sample, titles, rival, width } = read_top(&content, start, separator, setting)?;
+    if let Some(rival) = rival {
+        return Err(two_headers(&content, sample.rows[rival].span.start)?);
+    }
     check_width(width).map_err(|error| error.context(content.name()))?;
     let dialect = sample.dialect;
     let origin = origin.filter(|&origin| origin == Origin::Sheet);
@@ -61,13 +65,15 @@ pub(super) fn open(
         None => table.first().map_or(content.len(), |row| row.span.start),
     };
     let mut body = start..content.len();
-    for _ in 0..options.skip_footer.unwrap_or(0) {
-        let Some(line) = margins::last_line(&content, body.clone(), dialect)? else { break };
-        body.end = line.start;
+    let mut footer_rows = 0;
+    while footer_rows < options.skip_footer.unwrap_or(0)
+        && let Some(row) = margins::last_row(&content, body.clone(), dialect)?
+    {
+        (body.end, footer_rows) = (row.start, footer_rows + 1);
     }
-    let last_line = margins::last_line(&content, body.clone(), dialect)?;
     if !options.keep_blank_rows {
-        body.end = last_line.as_ref().map_or(body.start, |line| line.end);
+        let last_line = margins::last_line(&content, body.clone(), dialect)?;
+        body.end = last_line.map_or(body.start, |line| line.end);
     }
 
     let (mut warnings, mut units_row, mut total_row) = (Vec::new(), None, None);
@@ -75,10 +81,8 @@ pub(super) fn open(
         warnings.push(format!("{}: {warning}", content.place(table[above].span.start)?));
         units_row = Some(table[above].span.clone());
     }
-    if let Some(line) = last_line.filter(|line| line.start > start && options.skip_footer.is_none())
-    {
-        let label = margins::total_label(&content, line.clone(), dialect, setting)?;
-        total_row = label.map(|label| TotalRow { start: line.start, label });
+    if options.skip_footer != Some(0) {
+        total_row = margins::total_row(&content, body.clone(), dialect, width, setting)?;
     }
     let syntax = Delimited {
         rows: RowShape { dialect, width, keeps_blank_rows: options.keep_blank_rows },
@@ -95,13 +99,25 @@ pub(super) fn open(
         index,
         origin: setting.origin,
         body,
-        title_lines: titles as u64,
+        left_out: vec![
+            (Cause::TitleLines, titles),
+            (Cause::UnitsRows, above - usize::from(header.is_some())),
+            (Cause::FooterRows, footer_rows),
+        ],
         units_row,
         total_row,
         warnings,
         rules: Arc::clone(rules),
         syntax: Box::new(syntax),
     })
+}
+
+/// The error for a file whose header may be its first row, or the row at `later`.
+fn two_headers(content: &Content, later: u64) -> Result<Error> {
+    let above = content.lines().at(later)? - 1;
+    let error = Error::data("this row could be the header below a title, or a row of data");
+    let help = format!("say which, with --skip {above} if it is the header, or else --skip 0");
+    Ok(content.locate(error.with_help(help), later))
 }
 
 /// The separator that a first line such as `sep=;` announces, and where the table may start.

@@ -1,9 +1,7 @@
 //! Recognising a file's separator, and which of its first rows is the header.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use super::sample::{Look, Row, Sample, look};
+use super::sample::{Look, Sample, look};
+use super::titles::{LaterHeader, agreed_width, later_header};
 use super::tokens::Dialect;
 use crate::text::values::Origin;
 use crate::text::values::evidence::Setting;
@@ -18,6 +16,8 @@ pub(super) struct Top {
     pub sample: Sample,
     /// The rows above the header.
     pub titles: usize,
+    /// A later row that is as likely to be the header.
+    pub rival: Option<usize>,
     /// The fields in each row of data.
     pub width: usize,
 }
@@ -56,12 +56,16 @@ impl Top {
     fn new(sample: Sample, setting: Setting) -> Self {
         let options = &setting.rules.options;
         let is_stated = options.skip.is_some() || options.no_header;
-        let titles = if is_stated { 0 } else { title_rows(&sample, setting).unwrap_or(0) };
+        let (titles, rival) = match (!is_stated).then(|| later_header(&sample, setting)).flatten() {
+            Some(LaterHeader::Sure(at)) => (at, None),
+            Some(LaterHeader::Possible(at)) => (0, Some(at)),
+            None => (0, None),
+        };
         let width = match &sample.rows[titles..] {
             [] => 0,
             [head, below @ ..] => agreed_width(head, below).unwrap_or(head.width()),
         };
-        Self { sample, titles, width }
+        Self { sample, titles, rival, width }
     }
 
     /// Whether the separator splits the header and most rows.
@@ -83,62 +87,4 @@ impl Top {
         let values = values.filter(|value| value.iter().any(|byte| SEPARATORS.contains(byte)));
         values.filter(|value| look(value, setting) == Look::Label).count()
     }
-}
-
-/// The width of all rows, if the header differs from it only by a separator at the end of lines.
-fn agreed_width(head: &Row, below: &[Row]) -> Option<usize> {
-    let width = below.first()?.width();
-    let agrees = |row: &Row| row.width() == width && row.reach <= head.width();
-    (width.abs_diff(head.width()) <= 1 && head.reach <= width && below.iter().all(agrees))
-        .then_some(width)
-}
-
-/// The rows above the header, if the first row is too narrow for the table and a later one plainly
-/// is its header. In doubt the first row is the header, and the rows that do not fit it are errors.
-fn title_rows(sample: &Sample, setting: Setting) -> Option<usize> {
-    let rows = &sample.rows;
-    let mut fields_by_width = BTreeMap::<usize, usize>::new();
-    for row in rows.iter().filter(|row| row.width() > 1) {
-        *fields_by_width.entry(row.width()).or_default() += row.width();
-    }
-    let (width, _) = fields_by_width.into_iter().max_by_key(|&(_, fields)| fields)?;
-    // Spreadsheets pad a title with separators, so the filled part of a row counts too.
-    let mut reaches: Vec<_> =
-        rows.iter().filter(|row| row.width() == width).map(|row| row.reach).collect();
-    reaches.sort_unstable_by_key(|&reach| Reverse(reach));
-    let reach = reaches[reaches.len() / 4];
-    let spans_table = |at: &usize| {
-        let (row, below) = (&rows[*at], &rows[at + 1..]);
-        row.reach >= reach && (row.width() == width || agreed_width(row, below) == Some(width))
-    };
-    let (titles, [head, below @ ..]) = rows.split_at((0..rows.len()).find(spans_table)?) else {
-        return None;
-    };
-    let sound = below.iter().filter(|row| row.width() == width).count();
-    if titles.is_empty() || below.first()?.width() != width || 2 * sound <= below.len() {
-        return None;
-    }
-
-    let stand_apart = head.follows_blank || titles[1..].iter().any(|row| row.follows_blank);
-    let are_lone = titles.iter().all(|row| row.filled <= 1);
-    let are_narrow = titles.iter().all(|row| row.width() != width || 2 * row.filled <= reach);
-    let looks = sample.values(head).map(|value| (value, look(value, setting)));
-    let has_label = looks.clone().any(|(_, look)| look == Look::Label);
-    let mut values =
-        looks.filter(|(_, look)| *look == Look::Value).map(|(value, _)| value).peekable();
-    let is_header = if values.peek().is_some() {
-        head.follows_blank && are_narrow || are_lone && width > 2 && values.all(is_period)
-    } else {
-        let is_prose = |row: &Row| sample.value(row, 0).contains(&b' ');
-        let has_contrast = || sample.labels_over_values(head, below, setting).next().is_some();
-        head.follows_blank
-            || are_lone && sound == below.len() && (width > 2 || titles.iter().any(is_prose))
-            || (are_narrow || stand_apart) && has_contrast()
-    };
-    (has_label && is_header).then_some(titles.len())
-}
-
-/// Whether a value starts with a year, as the heads of a table over time do.
-fn is_period(value: &[u8]) -> bool {
-    matches!(value, [b'1', b'9', _, _] | [b'2', b'0', _, _] | [b'1' | b'2', _, _, _, b'-', ..])
 }

@@ -57,7 +57,7 @@ pub(super) fn open(content: Content, index: usize, rules: &Arc<Rules>) -> Result
         index,
         origin: Origin::Json,
         body,
-        title_lines: 0,
+        left_out: Vec::new(),
         units_row: None,
         total_row: None,
         warnings: Vec::new(),

@@ -316,7 +316,8 @@ pub(in crate::text) fn weigh_marks(columns: &mut [&mut Evidence], setting: Setti
     let uses_comma = shows(Facts::SURE_COMMA)
         || setting.origin.allows_decimal_comma()
             && examples.any(|example| example.rules_out && grouped.parse(&example.value).is_some());
-    let comma_is_decimal = uses_comma || separator == b';' && !shows(Facts::SURE_POINT);
+    let uses_point = shows(Facts::SURE_POINT);
+    let comma_is_decimal = uses_comma || separator == b';' && !uses_point;
     for Evidence { facts, .. } in columns {
         if facts.contains(Facts::POINT | Facts::COMMA) {
             facts.insert(Facts::NOT_FLOAT);
@@ -326,7 +327,9 @@ pub(in crate::text) fn weigh_marks(columns: &mut [&mut Evidence], setting: Setti
                 continue;
             }
             _ if facts.contains(Facts::COMMA) => comma_is_decimal,
-            _ if facts.contains(Facts::POINT) && (uses_comma || separator == b';') => !uses_comma,
+            _ if facts.contains(Facts::POINT) && (uses_comma || separator == b';') => {
+                uses_point && !uses_comma
+            }
             _ => continue,
         };
         facts.insert(Facts::BORROWED);

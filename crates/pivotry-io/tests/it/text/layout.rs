@@ -84,13 +84,52 @@ fn title_lines_are_skipped_and_counted() {
 
 #[test]
 fn a_header_is_never_taken_for_a_title() {
-    for text in
-        ["a,b\n1,2,3\n4,5,6\n", "name\nLee\nWard, Jo\n", "price\n1,5\n2,5\n", "a,b\nx,y,z\np,q,r\n"]
-    {
+    for text in [
+        "a,b\n1,2,3\n4,5,6\n",
+        "name\nLee\nWard, Jo\n",
+        "price\n1,5\n2,5\n",
+        "a,b\nx,y,z\np,q,r\n",
+        "full name\nWard, Jo\nLi, Xi\nDoe, Al\n",
+    ] {
         assert!(csv(text).error().contains("too many fields"), "{text:?}");
     }
     assert_eq!(csv("tags\na;b\nc;d\n").read().rows(), json!([["a;b"], ["c;d"]]));
+    assert_eq!(csv("genres\nA|B|C\nD|E|F\nG|H|I\n").read().names(), ["genres"]);
+    assert_eq!(csv("film genres\nA|B\nC|D\nE|F\n").read().names(), ["film genres"]);
+    assert_eq!(csv("name,,\nann,x,y\nbob,p,q\n").read().names(), ["name", "column_2", "column_3"]);
+    assert_eq!(csv("name,\nann,2024\nbob,1999\n").read().names(), ["name", "column_2"]);
+    assert_eq!(csv("name,\n,5\nb,3\n").read().names(), ["name", "column_2"]);
+    assert_eq!(csv("id,,\n1,2,3\n4,5,6\n").read().names(), ["id", "column_2", "column_3"]);
+    assert_eq!(csv("k,v\na,1\n\nb,some\nc,2\nd,3\n").read().names(), ["k", "v"]);
     assert_eq!(csv("a,b,\nx,y,z\n1,2,3\n").read().names(), ["a", "b", "column_3"]);
+}
+
+#[test]
+fn titles_are_found_above_cross_tables_and_when_they_are_wide() {
+    for (title, table) in [
+        ("Sales by year,,\n,,\n", ",2023,2024\na,1,2\nb,3,4\n"),
+        ("Sales report,,,\n", "k,1,2,3\na,1,2,3\nb,2,3,4\n"),
+        ("Sales,\n", "k,2024\na,1\nb,2\n"),
+        ("Title\n\n", ",2023,2024\na,1,2\nb,2,3\n"),
+        ("Report,Sales\nDate,2025-01-02\n\n", "k,v\na,1\nb,2\n"),
+        ("Sales, by region\n\n", "k,v\na,1\nb,2\n"),
+        ("Sales, by region\n\n", "k,2024\na,1\nb,2\n"),
+    ] {
+        assert_eq!(csv(format!("{title}{table}")).read().batch, csv(table).read().batch, "{title}");
+    }
+}
+
+#[test]
+fn a_header_in_doubt_is_an_error() {
+    let text = "Staff list,\nname,town\nann,York\n";
+    assert_snapshot!(csv(text).error(), @"
+    in.csv, line 2: this row could be the header below a title, or a row of data
+    help: say which, with --skip 1 if it is the header, or else --skip 0
+    ");
+    assert_eq!(csv(text).with(json!({"skip": 1})).read().names(), ["name", "town"]);
+    assert_eq!(csv(text).with(json!({"skip": 0})).read().names(), ["Staff list", "column_2"]);
+    assert!(csv("Sales,,\nk,2023,2024\na,2000,1990\n").error().contains("--skip 1"));
+    assert!(csv("Report,Sales\nBy,me\n\nk,v\na,1\nb,2\n").error().contains("--skip 3"));
 }
 
 #[test]
@@ -140,4 +179,47 @@ fn a_row_of_totals_is_named_and_never_summed() {
     assert_eq!(csv(&text).with(json!({"skip_footer": 0})).read_to_sum().batch.num_rows(), 3);
     let company = csv("firm,wells\nBP,4\nShell,2\nTotal,3\n").read_to_sum();
     assert_eq!(company.batch.num_rows(), 3);
+}
+
+#[test]
+fn a_row_of_totals_is_found_above_notes_and_by_any_label() {
+    let text = "k,v\na,1\nb,2\nTotal,3\n";
+    let noted = || csv(format!("{text}Source: ONS,\n"));
+    assert_eq!(noted().read_to_sum().rows(), json!([["a", 1], ["b", 2], ["Source: ONS", null]]));
+    assert!(noted().read().warnings().contains("--skip-footer 2"));
+    for options in [json!({"skip_footer": 1}), json!({"rejects": "bad.csv"})] {
+        let table = csv(format!("{text}Source: ONS\n")).with(options).read_to_sum();
+        assert_eq!(table.rows(), json!([["a", 1], ["b", 2]]));
+    }
+    for text in
+        ["r,k,v\nn,a,1\nn,b,2\nAll,Total,3\n", "k,y,v,mean\na,9,1,4\nb,9,2,6\nTotal,9,3,5\n"]
+    {
+        assert_eq!(csv(text).read_to_sum().left_out(Cause::TotalRows), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_row_that_only_resembles_totals_is_kept_and_named() {
+    for text in [
+        "name,year,v\nShell,2024,10\nTotal SA,2024,999\n",
+        "name,qty,v\nApples,1,10\nPears,2,20\nTotal cereal,3,999\n",
+        "id,name,v\n1,BP,10\n2,Shell,20\n3,Total,999\n",
+    ] {
+        let table = csv(text).read_to_sum();
+        assert_eq!(table.batch.num_rows(), text.lines().count() - 1, "{text}");
+        assert!(table.warnings().contains("is read like any other"), "{text}");
+    }
+}
+
+#[test]
+fn skipped_footers_and_units_are_whole_rows_and_are_counted() {
+    for footer in ["\"Note: one\ntwo\",\n", "\"a\r\n\r\n\"\"b\"\"\r\n\"", "5\" disc\n"] {
+        let files = csv(format!("k,v\n,kg\na,1\n3\" b,2\n{footer}"));
+        let table = files.with(json!({"skip_footer": 1, "skip_units": true})).read();
+        assert_eq!(table.rows(), json!([["a", 1], ["3\" b", 2]]), "{footer}");
+        assert_eq!(
+            [Cause::UnitsRows, Cause::FooterRows].map(|cause| table.left_out(cause)),
+            [1, 1]
+        );
+    }
 }

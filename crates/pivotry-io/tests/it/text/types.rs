@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use pivotry_base::{TextUse, Wanted};
 use serde_json::{Value, json};
 
-use super::{Files, csv};
+use super::{Files, csv, file, write};
 
 /// A file whose second column has these values, separated by `|`.
 fn column(values: &str) -> Files {
@@ -58,6 +58,9 @@ fn a_value_that_a_number_would_change_keeps_its_column_text() {
 #[test]
 fn a_mark_before_three_digits_follows_the_other_columns() {
     assert_eq!(csv("a;b\n1,250;2,5\n").read().rows(), json!([[1.25, 2.5]]));
+    assert_eq!(csv("a;b\n1.250;2.5\n").read().rows(), json!([[1.25, 2.5]]));
+    let help = csv("k;v\na;1.500\nb;12.250\nc;900\n").why_text("v", Wanted::Number);
+    assert!(help.ends_with("--thousands '.' or --decimal '.'"), "{help}");
     assert_eq!(csv("a;b\n1.250;2,5\n").read().rows(), json!([["1.250", 2.5]]));
     assert_eq!(csv("a;b\n1.250;1.204,50\n").read().rows(), json!([["1.250", "1.204,50"]]));
     assert_eq!(csv("a\tb\n1,250\t2\n").read().rows(), json!([["1,250", 2]]));
@@ -166,6 +169,18 @@ fn files_are_typed_together() {
     let table = files.read();
     assert_eq!(table.rows(), json!([["1", 1.5, null], ["007", 2.5, "x"]]));
     assert_eq!(table.warnings(), "c.csv is empty");
+}
+
+#[test]
+fn files_of_different_formats_are_typed_together() {
+    let rows = |files: Files| files.read().rows();
+    assert_eq!(rows(csv("v\n1.10\n").and("b.tsv", "v\n007\n")), json!([["1.10"], ["007"]]));
+    let mixed = file("a.jsonl", r#"{"v":"x"}"#).and("b.json", r#"[{"v":1}]"#);
+    assert_eq!(rows(mixed), json!([["x"], ["1"]]));
+    let stored = write(&csv("v\n1\n").read().batch, "a.parquet").unwrap();
+    let after_stored = |text| file("a.parquet", &stored).and("b.csv", text);
+    assert_eq!(rows(after_stored("v\n\"\"\n")), json!([[1], [null]]));
+    assert!(after_stored("v\nx\n").error().contains("integer in a.parquet but text in b.csv"));
 }
 
 #[test]
