@@ -130,7 +130,7 @@ impl<F: FnOnce() -> Result<Arc<dyn Source>> + Send> Opens for F {}
 
 /// The source with types under which the error may not arise, or else the error.
 fn retyped(mut source: Arc<dyn Source>, error: Error) -> Result<Arc<dyn Source>> {
-    use ErrorKind::{Cancelled, ClosedOutput, Internal, Io};
+    use ErrorKind::{Cancelled, ClosedOutput, Data, Internal, Io, NoCommonType};
     if matches!(error.kind(), Cancelled | ClosedOutput | Internal | Io) {
         return Err(error);
     }
@@ -142,7 +142,11 @@ fn retyped(mut source: Arc<dyn Source>, error: Error) -> Result<Arc<dyn Source>>
     }
     match error.text_use().map(|text_use| source.reread(text_use)) {
         Some(Ok(Some(reread))) => Ok(reread),
-        Some(Err(cause)) if error.kind() == ErrorKind::NoCommonType => Err(error.because(&cause)),
+        Some(Err(cause)) if error.kind() == NoCommonType => Err(error.because(&cause)),
+        // The flag that would read the value is a better way out than giving the value up.
+        Some(Err(cause)) if error.kind() == Data => {
+            Err(cause.help().into_iter().fold(error.because(&cause), Error::with_help))
+        }
         Some(Err(cause)) => Err(cause.at(error.location().cloned())),
         _ => Err(error),
     }

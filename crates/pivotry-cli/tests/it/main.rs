@@ -8,3 +8,4 @@ mod flags;
 mod shell;
 mod signals;
 mod terminal;
+mod values;

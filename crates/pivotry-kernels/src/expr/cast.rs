@@ -9,7 +9,7 @@ use pivotry_base::coded::{plain, value_type};
 use pivotry_base::convert::{exact, first_lost, misfit, or_null};
 use pivotry_base::spell::spell;
 use pivotry_base::types::{decimal, decimal_shape, is_binary, is_text};
-use pivotry_base::{Error, Result};
+use pivotry_base::{Error, Result, Wanted};
 
 use super::zone::{Clock, DAY_SECONDS, SECOND_NANOS, map_ticks, out_of_range, ticks};
 use super::{Expr, Kernel, Spelling, Zone};
@@ -40,13 +40,22 @@ impl Expr {
         }
         self.check_conversion(to, |none| rounded(none, to, zone))?;
         let zone = zone.clone();
+        let wanted = match to {
+            DataType::Date32 | DataType::Timestamp(..) => Some(Wanted::Date),
+            _ => to.is_numeric().then_some(Wanted::Number),
+        };
+        // A text source knows the line of the value, and the flag that would read it.
+        let text_use = self.path().filter(|_| is_text(self.value_type())).zip(wanted);
         self.converted(Spelling::Cast(on_failure), to, move |values, to| {
             let converted = rounded(values, to, &zone)?;
-            match first_lost(values, &converted).filter(|_| on_failure == OnFailure::Error) {
-                Some(row) => Err(misfit(values, row, to)
-                    .with_help("try_cast gives null for the values that it cannot convert")),
-                None => Ok(converted),
-            }
+            let lost = first_lost(values, &converted).filter(|_| on_failure == OnFailure::Error);
+            let Some(row) = lost else { return Ok(converted) };
+            let error = misfit(values, row, to)
+                .with_help("try_cast gives null for the values that it cannot convert");
+            Err(match &text_use {
+                Some((path, wanted)) => error.with_text_use(path.join("."), *wanted),
+                None => error,
+            })
         })
     }
 

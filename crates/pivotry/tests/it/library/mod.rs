@@ -1,5 +1,6 @@
 //! Examples of how a run behaves.
 
+mod categories;
 mod files;
 mod layouts;
 mod own_functions;
