@@ -78,7 +78,7 @@ def with_duckdb(sql: Sql, task: Task) -> Attempt:
                 db.execute(f"CREATE VIEW t AS FROM '{task.files}'")
             query = text_of(sql, lambda query: [row[0] for row in db.execute(query).fetchall()])
             if task.in_memory:
-                db.execute(query).to_arrow_table()
+                db.sql(query).to_arrow_table()
             else:
                 options = f"(COMPRESSION {task.job.codec})" if task.job.output == "parquet" else ""
                 db.execute(f"COPY ({query}) TO '{task.output}' {options}")

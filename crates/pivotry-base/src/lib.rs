@@ -7,6 +7,8 @@ mod cancel;
 pub mod coded;
 pub mod convert;
 mod error;
+pub mod ids;
+pub mod memory;
 pub mod names;
 mod notes;
 mod options;

@@ -71,7 +71,7 @@ impl Execution<'_> {
             Ok(Box::new(lane?.map(move |batch| sorter.key(&batch?))) as Lane<_>)
         });
         let keyed = Ordered::new(Box::new(lanes), pool).collect::<Result<_>>()?;
-        let sorted = pool.install(|| sorter.finish(keyed));
+        let sorted = pool.install(|| sorter.finish(keyed))?;
         let lanes = (0..sorted.parts()).map(move |part| {
             let sorted = sorted.clone();
             Ok(deferred(move || sorted.part(part)))

@@ -41,7 +41,6 @@ mod explode;
 pub mod expr;
 mod fields;
 mod group;
-mod memory;
 mod repeat;
 mod shape;
 mod sort;

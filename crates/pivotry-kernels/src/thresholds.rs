@@ -13,7 +13,7 @@ pub struct Thresholds {
     pub range_slack: usize,
     /// A pivot's cells form a dense grid while it has at most this many cells for each occupied one.
     pub dense_slack: usize,
-    /// Threads keep tables of their own until one batch is scattered over more cells than this.
+    /// Threads keep tables of their own unless their batches will be scattered over more cells than this.
     /// Past it, a copy of the table for each thread costs more than routing the rows.
     pub local_cells: usize,
     /// Routed rows that gather for each thread before the partitions take them.

@@ -58,12 +58,12 @@ impl Source for ParquetSource {
             indexes.iter().fold(0usize, |sum, &index| sum.saturating_add(rows_of(index)))
         });
         let split_rows = (rows / PIECES_WANTED).clamp(SPLIT_ROWS.start, SPLIT_ROWS.end);
-        let bytes = needed.iter().map(|&index| stored_bytes(&file, index)).sum();
+        let bytes = needed.iter().map(|&index| projection.stored_bytes(&file, index)).sum();
         let pieces = needed.into_iter().flat_map(move |index| {
             let rows = file.metadata.row_group(index).num_rows() as usize;
             let count = (rows / split_rows).max(1);
             let (step, bytes) =
-                (rows.div_ceil(count).max(1), stored_bytes(&file, index) / count as u64);
+                (rows.div_ceil(count).max(1), projection.stored_bytes(&file, index) / count as u64);
             let group = Arc::new(RowGroup::new(Arc::clone(&file), index, count > 1));
             let projection = Arc::clone(&projection);
             (0..rows).step_by(step).map(move |start| {
@@ -82,10 +82,6 @@ impl Source for ParquetSource {
     fn is_columnar(&self) -> bool {
         true
     }
-}
-
-fn stored_bytes(file: &ParquetFile, group: usize) -> u64 {
-    file.metadata.row_group(group).compressed_size() as u64
 }
 
 /// All the rows of one column of a row group.
@@ -116,6 +112,14 @@ pub(super) struct Column {
 }
 
 impl Projection {
+    /// The bytes that it reads of a row group, and at least one for each row so that progress shows.
+    fn stored_bytes(&self, file: &ParquetFile, group: usize) -> u64 {
+        let group = file.metadata.row_group(group);
+        let leaves = self.columns.iter().flat_map(|column| &column.leaves);
+        leaves.map(|&leaf| group.column(leaf).compressed_size()).sum::<i64>().max(group.num_rows())
+            as u64
+    }
+
     fn new(file: &ParquetFile, scan: &Scan) -> Result<Self> {
         let columns = scan.schema.fields().iter().enumerate().map(|(place, wanted)| {
             let stored = file.column(wanted.name());

@@ -1,11 +1,12 @@
-//! `approx_count_distinct`: a HyperLogLog sketch for each cell, with a standard error of 0.8%.
+//! `approx_count_distinct`: a HyperLogLog sketch for each cell, with a standard error of 1.1%.
 //!
 //! A sketch depends only on the set of values, and its hash is fixed, so the answer is the same for any
 //! number of threads and a stored sketch stays valid.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryArray, Int64Array};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, Int64Array};
+use pivotry_base::memory::prefetch;
 use pivotry_base::{Error, Result};
 use smallvec::SmallVec;
 use twox_hash::XxHash64;
@@ -14,7 +15,7 @@ use super::per_cell::PerCell;
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
 use crate::shape::{AnyShape, Purpose, Shape};
 
-const INDEX_BITS: u32 = 14;
+const INDEX_BITS: u32 = 13;
 const REGISTERS: usize = 1 << INDEX_BITS;
 
 /// A mark is a hash in 32 bits: a longer index than the registers use, then the rank of the rest.
@@ -23,7 +24,7 @@ const MARK_INDEX_BITS: u32 = 32 - RANK_BITS;
 const MAX_RANK: usize = 64 - INDEX_BITS as usize + 1;
 
 /// Up to this many distinct marks are kept as they are, which is nearly exact and takes less room.
-const MAX_MARKS: usize = REGISTERS / 16;
+const MAX_MARKS: usize = REGISTERS / 32;
 
 pub(super) fn approx_count_distinct(arguments: &Arguments) -> Result<State> {
     State::of(Approximate {
@@ -49,11 +50,16 @@ fn mark_of(hash: u64) -> u32 {
     ((hash >> (64 - MARK_INDEX_BITS)) as u32) << RANK_BITS | rank
 }
 
+fn register_of(mark: u32) -> usize {
+    (mark >> (32 - INDEX_BITS)) as usize
+}
+
+#[inline]
 fn raise(registers: &mut [u8; REGISTERS], mark: u32) {
     let extra_bits = MARK_INDEX_BITS - INDEX_BITS;
     let zeros = (mark << INDEX_BITS).leading_zeros();
     let rank = if zeros < extra_bits { zeros + 1 } else { extra_bits + mark % (1 << RANK_BITS) };
-    let register = &mut registers[(mark >> (32 - INDEX_BITS)) as usize];
+    let register = &mut registers[register_of(mark)];
     *register = (*register).max(rank as u8);
 }
 
@@ -64,7 +70,7 @@ impl Sketch {
             Self::Registers(registers) => raise(registers, mark),
             Self::Marks(marks) => {
                 marks.push(mark);
-                if marks.len() == marks.capacity() {
+                if marks.len() > MAX_MARKS && marks.len() == marks.capacity() {
                     self.tidy();
                 }
             }
@@ -78,8 +84,6 @@ impl Sketch {
         marks.dedup();
         if marks.len() > MAX_MARKS {
             self.registers();
-        } else {
-            marks.reserve(3 * marks.len());
         }
     }
 
@@ -116,8 +120,16 @@ impl Sketch {
 /// Ertl's estimator (arXiv:1702.01284), which needs no table of corrections. Its term for full
 /// registers is left out, since 64-bit hashes never fill one in practice.
 fn estimate(registers: &[u8; REGISTERS]) -> f64 {
-    let mut counts = [0.0; MAX_RANK + 1];
-    registers.iter().for_each(|&rank| counts[usize::from(rank).min(MAX_RANK)] += 1.0);
+    // Neighbours count into different tallies, or each would wait for the one before.
+    let mut tallies = [[0u32; MAX_RANK + 1]; 4];
+    for ranks in registers.as_chunks::<4>().0 {
+        tallies
+            .iter_mut()
+            .zip(ranks)
+            .for_each(|(tally, &rank)| tally[usize::from(rank).min(MAX_RANK)] += 1);
+    }
+    let counts: [f64; MAX_RANK + 1] =
+        std::array::from_fn(|rank| tallies.iter().map(|tally| f64::from(tally[rank])).sum());
     let all = REGISTERS as f64;
     let ranked = counts[1..].iter().rev().fold(0.0, |sum, count| (sum + count) / 2.0);
     let mut power = counts[0] / all;
@@ -143,19 +155,27 @@ impl Accumulator for Approximate {
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {
-        let sketches = &mut self.sketches;
-        match &self.shape {
-            AnyShape::Words(shape) => shape.read(&rows.columns[0], |words, nulls| {
-                sketches.update(rows.cells, nulls, |sketch, row| {
-                    sketch.add(mark_of(scramble(words[row])))
-                });
+        let column = &rows.columns[0];
+        let marks: Vec<u32> = match &self.shape {
+            AnyShape::Words(shape) => shape.read(column, |words, _| {
+                words.iter().map(|&word| mark_of(scramble(word))).collect()
             }),
-            AnyShape::Bytes(shape) => shape.read(&rows.columns[0], |values, nulls| {
-                sketches.update(rows.cells, nulls, |sketch, row| {
-                    sketch.add(mark_of(XxHash64::oneshot(0, values[row])))
-                });
+            AnyShape::Bytes(shape) => shape.read(column, |values, _| {
+                values.iter().map(|bytes| mark_of(XxHash64::oneshot(0, bytes))).collect()
             }),
-        }
+        }?;
+        let fetch = |sketch: &Sketch, row: usize| {
+            if let Sketch::Registers(registers) = sketch {
+                prefetch(registers.as_slice(), register_of(marks[row]));
+            }
+        };
+        self.sketches.update_through(
+            rows.cells,
+            column.logical_nulls().as_ref(),
+            fetch,
+            |sketch, row| sketch.add(marks[row]),
+        );
+        Ok(())
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use pivotry_base::Result;
+use pivotry_base::memory::prefetch;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -102,7 +103,8 @@ impl Bags {
 
     pub(super) fn add(&mut self, cells: &[u32], words: &[i64], nulls: Option<&NullBuffer>) {
         let (block, closer) = (self.closer.block, &mut self.closer);
-        self.bags.update(cells, nulls, |bag, row| {
+        let fetch = |bag: &Bag, _| prefetch(&bag.open, bag.open.len());
+        self.bags.update_through(cells, nulls, fetch, |bag, row| {
             bag.open.push(words[row]);
             if bag.open.len() >= block {
                 closer.close(bag);

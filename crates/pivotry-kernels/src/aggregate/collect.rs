@@ -13,7 +13,7 @@ use super::lists::lists;
 use super::{Arguments, State};
 
 pub(super) fn list(arguments: &Arguments) -> Result<State> {
-    gathering([arguments.value_type(0)], |Gathered { offsets, mut columns, .. }| {
+    gathering([arguments.value_type(0)], |Gathered { offsets, mut columns }| {
         let has_rows = offsets.lengths().map(|length| length > 0).collect();
         Ok(lists(offsets, columns.remove(0), Some(has_rows))?)
     })
@@ -29,7 +29,7 @@ pub(super) fn string_agg(arguments: &Arguments) -> Result<State> {
         return Err(error.with_help("put it in single quotes: string_agg(x, ', ')"));
     };
     let separator = plain(separator, &DataType::Utf8)?.as_string::<i32>().value(0).to_owned();
-    gathering([arguments.value_type(0)], move |Gathered { offsets, columns, .. }| {
+    gathering([arguments.value_type(0)], move |Gathered { offsets, columns }| {
         let texts = exact(&columns[0], &DataType::LargeUtf8)?;
         let mut texts = texts.as_string::<i64>().iter();
         let (mut joined, mut parts) = (LargeStringBuilder::new(), Vec::new());

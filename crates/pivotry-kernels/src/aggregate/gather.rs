@@ -1,7 +1,7 @@
 //! Keeps all the rows of each cell, for functions that need them at the end: `list`, `string_agg`,
 //! and any function under `order by` or `distinct`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, UInt32Array, new_empty_array};
 use arrow::buffer::OffsetBuffer;
@@ -9,10 +9,8 @@ use arrow::compute::{interleave, take_arrays};
 use arrow::datatypes::{DataType, Int64Type};
 use pivotry_base::Result;
 use pivotry_base::coded::{plain, value_type};
-use smallvec::SmallVec;
 
 use super::lists::{cells_of_items, items, lists, offsets};
-use super::per_cell::PerCell;
 use super::{Accumulator, Call, Fault, Mergeable, Positions, Rows, State};
 use crate::Thresholds;
 use crate::coder::KeyCoder;
@@ -23,7 +21,6 @@ pub(super) struct Gathered {
     pub(super) offsets: OffsetBuffer<i32>,
     /// In their value types.
     pub(super) columns: Vec<ArrayRef>,
-    positions: Vec<i64>,
 }
 
 type Finish = Box<dyn Fn(Gathered) -> Result<ArrayRef, Fault> + Send + Sync>;
@@ -35,27 +32,43 @@ pub(super) fn gathering<'a>(
 ) -> Result<State> {
     // An empty first chunk gives each column its type even if no row comes.
     let columns = types.into_iter().map(|data_type| vec![new_empty_array(value_type(data_type))]);
+    let (chunks, finish) =
+        (vec![Chunk { cells: Vec::new(), first: 0, positions: None }], Box::new(finish));
     State::of(Gather {
         columns: columns.collect(),
-        chunks: 1,
-        rows: PerCell::default(),
-        finish: Box::new(finish),
+        chunks,
+        cells: 0,
+        index: OnceLock::new(),
+        finish,
     })
 }
 
+/// Rows are only logged as they arrive, and sorted by cell once when they are first asked for.
 struct Gather {
-    /// For each column, the arrays as they arrived.
+    /// For each column, the array of each chunk.
     columns: Vec<Vec<ArrayRef>>,
-    chunks: u32,
-    rows: PerCell<SmallVec<[Row; 1]>>,
+    chunks: Vec<Chunk>,
+    cells: usize,
+    index: OnceLock<Index>,
     finish: Finish,
 }
 
-#[derive(Clone, Copy)]
-struct Row {
-    position: i64,
-    chunk: u32,
-    index: u32,
+/// Rows that arrived together.
+struct Chunk {
+    cells: Vec<u32>,
+    /// The position of the first row, if the rows are adjacent, and else that of each.
+    first: i64,
+    positions: Option<Vec<i64>>,
+}
+
+/// A row's chunk, and its place in that.
+type Row = (usize, usize);
+
+struct Index {
+    /// Where each cell's rows start, and where the last one's end.
+    starts: Vec<usize>,
+    /// Each [`Row`], in half the room.
+    rows: Vec<(u32, u32)>,
 }
 
 impl Gather {
@@ -63,36 +76,62 @@ impl Gather {
         for (chunks, column) in self.columns.iter_mut().zip(columns) {
             chunks.push(plain(column, chunks[0].data_type())?);
         }
-        let chunk = self.chunks;
-        self.rows.update(cells, None, |rows, index| {
-            rows.push(Row { position: positions.get(index), chunk, index: index as u32 })
-        });
-        self.chunks += 1;
+        let (first, positions) = match positions {
+            Positions::From(first) => (first, None),
+            Positions::Each(each) => (0, Some(each.to_vec())),
+        };
+        self.chunks.push(Chunk { cells: cells.to_vec(), first, positions });
+        self.index.take();
         Ok(())
     }
 
-    fn gathered(&self, cells: &[u32]) -> Result<Gathered> {
-        let offsets = offsets(self.rows.of(cells).map(SmallVec::len))?;
-        let mut rows = Vec::with_capacity(offsets[cells.len()] as usize);
-        for &cell in cells {
-            let start = rows.len();
-            rows.extend_from_slice(&self.rows[cell]);
-            // Each thread's rows are in order already, and this sort merges such runs.
-            rows[start..].sort_by_key(|row| row.position);
+    fn index(&self) -> Index {
+        let mut starts = vec![0; self.cells + 2];
+        self.chunks
+            .iter()
+            .flat_map(|chunk| &chunk.cells)
+            .for_each(|&cell| starts[cell as usize + 2] += 1);
+        (2..starts.len()).for_each(|cell| starts[cell] += starts[cell - 1]);
+        let mut rows = vec![(0, 0); starts[self.cells + 1]];
+        for (chunk, number) in self.chunks.iter().zip(0..) {
+            for (&cell, place) in chunk.cells.iter().zip(0..) {
+                let next = &mut starts[cell as usize + 1];
+                rows[*next] = (number, place);
+                *next += 1;
+            }
         }
-        let places: Vec<_> =
-            rows.iter().map(|row| (row.chunk as usize, row.index as usize)).collect();
-        let columns = self.columns.iter().map(|chunks| {
-            Ok(interleave(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &places)?)
-        });
-        let positions = rows.iter().map(|row| row.position).collect();
-        Ok(Gathered { offsets, columns: columns.collect::<Result<_>>()?, positions })
+        Index { starts, rows }
+    }
+
+    fn position(&self, &(chunk, place): &Row) -> i64 {
+        let Chunk { first, positions, .. } = &self.chunks[chunk];
+        positions.as_ref().map_or(first + place as i64, |positions| positions[place])
+    }
+
+    /// The rows of these cells in the order of their arrival, as their chunks and places.
+    fn rows(&self, cells: &[u32]) -> Result<(OffsetBuffer<i32>, Vec<Row>)> {
+        let Index { starts, rows } = self.index.get_or_init(|| self.index());
+        let of = |&cell: &u32| &rows[starts[cell as usize]..starts[cell as usize + 1]];
+        let offsets = offsets(cells.iter().map(|cell| of(cell).len()))?;
+        let mut places = Vec::with_capacity(offsets[cells.len()] as usize);
+        for rows in cells.iter().map(of) {
+            places.extend(rows.iter().map(|&(chunk, place)| (chunk as usize, place as usize)));
+        }
+        Ok((offsets, places))
+    }
+
+    fn columns(&self, rows: &[Row]) -> Result<Vec<ArrayRef>> {
+        let column = |chunks: &Vec<ArrayRef>| {
+            Ok(interleave(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>(), rows)?)
+        };
+        self.columns.iter().map(column).collect()
     }
 }
 
 impl Accumulator for Gather {
     fn resize(&mut self, cells: usize) {
-        self.rows.resize(cells, SmallVec::new());
+        self.cells = cells;
+        self.index.take();
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {
@@ -100,15 +139,28 @@ impl Accumulator for Gather {
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
-        (self.finish)(self.gathered(cells)?)
+        let (offsets, mut rows) = self.rows(cells)?;
+        let mut placed = Vec::new();
+        for cell in offsets.windows(2) {
+            // Each thread's rows are in order already, and this sort merges such runs.
+            let rows = &mut rows[cell[0] as usize..cell[1] as usize];
+            placed.extend(rows.iter().map(|row| (self.position(row), row.0 as u32, row.1 as u32)));
+            placed.sort_by_key(|&(position, ..)| position);
+            rows.iter_mut()
+                .zip(placed.drain(..))
+                .for_each(|(row, (_, chunk, place))| *row = (chunk as usize, place as usize));
+        }
+        (self.finish)(Gathered { offsets, columns: self.columns(&rows)? })
     }
 }
 
 impl Mergeable for Gather {
     /// A list of positions for each cell, then a list for each column.
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let Gathered { offsets, columns, positions } = self.gathered(cells)?;
-        let positions: ArrayRef = Arc::new(Int64Array::from(positions));
+        let (offsets, rows) = self.rows(cells)?;
+        let positions: ArrayRef =
+            Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| self.position(row))));
+        let columns = self.columns(&rows)?;
         [positions]
             .into_iter()
             .chain(columns)
@@ -129,44 +181,40 @@ pub(super) fn replaying(call: &Call, inner: Call, thresholds: &Thresholds) -> Re
     let order =
         (!call.order_by.is_empty()).then(|| OrderKeys::new(call.order_types(), Purpose::Key));
     let (order, distinct, thresholds) = (order.transpose()?, call.distinct, *thresholds);
-    gathering(
-        call.inputs().map(|input| input.data_type()),
-        move |Gathered { offsets, columns, .. }| {
-            let (arguments, keys) = columns.split_at(inner.arguments.len());
-            let types: Vec<_> =
-                inner.arguments.iter().map(|argument| argument.data_type().clone()).collect();
-            let cell_of =
-                offsets.lengths().zip(0..).flat_map(|(rows, cell)| std::iter::repeat_n(cell, rows));
-            let cell_of: Vec<u32> = cell_of.collect();
-            let mut rows: Vec<u32> = (0..cell_of.len() as u32).collect();
-            if let Some(order) = &order {
-                let keys = order.encode(keys)?;
-                for cell in offsets.windows(2) {
-                    rows[cell[0] as usize..cell[1] as usize]
-                        .sort_by_key(|&row| keys.row(row as usize));
-                }
+    gathering(call.inputs().map(|input| input.data_type()), move |Gathered { offsets, columns }| {
+        let (arguments, keys) = columns.split_at(inner.arguments.len());
+        let types: Vec<_> =
+            inner.arguments.iter().map(|argument| argument.data_type().clone()).collect();
+        let cell_of =
+            offsets.lengths().zip(0..).flat_map(|(rows, cell)| std::iter::repeat_n(cell, rows));
+        let cell_of: Vec<u32> = cell_of.collect();
+        let mut rows: Vec<u32> = (0..cell_of.len() as u32).collect();
+        if let Some(order) = &order {
+            let keys = order.encode(keys)?;
+            for cell in offsets.windows(2) {
+                rows[cell[0] as usize..cell[1] as usize].sort_by_key(|&row| keys.row(row as usize));
             }
-            if distinct {
-                let mut coder = KeyCoder::new(&types, &thresholds)?;
-                let ids = coder.encode(arguments, rows.len())?;
-                let mut last_seen_in = vec![None; coder.len()];
-                rows.retain(|&row| {
-                    let cell = cell_of[row as usize];
-                    last_seen_in[ids[row as usize] as usize].replace(cell) != Some(cell)
-                });
-            }
-            let cells: Vec<u32> = rows.iter().map(|&row| cell_of[row as usize]).collect();
-            let columns = take_arrays(arguments, &UInt32Array::from(rows), None)?;
-            let all: Vec<u32> = (0..offsets.len() as u32 - 1).collect();
-            let mut state = inner.state(&thresholds)?;
-            state.resize(all.len());
-            state.update(&Rows {
-                cells: &cells,
-                positions: Positions::From(0),
-                columns: &columns,
-                types: &types,
-            })?;
-            state.finish(&all)
-        },
-    )
+        }
+        if distinct {
+            let mut coder = KeyCoder::new(&types, &thresholds)?;
+            let ids = coder.encode(arguments, rows.len())?;
+            let mut last_seen_in = vec![None; coder.len()];
+            rows.retain(|&row| {
+                let cell = cell_of[row as usize];
+                last_seen_in[ids[row as usize] as usize].replace(cell) != Some(cell)
+            });
+        }
+        let cells: Vec<u32> = rows.iter().map(|&row| cell_of[row as usize]).collect();
+        let columns = take_arrays(arguments, &UInt32Array::from(rows), None)?;
+        let all: Vec<u32> = (0..offsets.len() as u32 - 1).collect();
+        let mut state = inner.state(&thresholds)?;
+        state.resize(all.len());
+        state.update(&Rows {
+            cells: &cells,
+            positions: Positions::From(0),
+            columns: &columns,
+            types: &types,
+        })?;
+        state.finish(&all)
+    })
 }

@@ -4,7 +4,9 @@ use std::ops::{Index, IndexMut};
 
 use arrow::buffer::NullBuffer;
 
-use crate::memory::{make_room, prefetch};
+use pivotry_base::memory::{make_room, prefetch};
+
+use crate::shape::for_each_valid;
 
 /// States of up to this size stay in a core's cache, where fetching ahead only costs.
 const CACHED_BYTES: usize = 256 * 1024;
@@ -36,6 +38,31 @@ impl<S> PerCell<S> {
     ) -> impl ExactSizeIterator<Item = &'a S> + Clone {
         let states = self.0.as_slice();
         cells.iter().map(move |&cell| &states[cell as usize])
+    }
+
+    /// Like [`update`](Self::update), for states that point to where a row goes. `fetch` is given each
+    /// state some rows before `step` is, to start loading that place.
+    #[inline(always)]
+    pub(super) fn update_through(
+        &mut self,
+        cells: &[u32],
+        nulls: Option<&NullBuffer>,
+        fetch: impl Fn(&S, usize),
+        mut step: impl FnMut(&mut S, usize),
+    ) {
+        let states = self.0.as_mut_slice();
+        for_each_valid(
+            cells.len(),
+            nulls,
+            #[inline(always)]
+            |row| {
+                if let Some(&[near, .., far]) = cells.get(row + AHEAD / 2..row + AHEAD) {
+                    prefetch(states, far as usize);
+                    fetch(&states[near as usize], row + AHEAD / 2);
+                }
+                step(&mut states[cells[row] as usize], row);
+            },
+        );
     }
 
     /// Calls `step` with the state and the number of each row that is not null.

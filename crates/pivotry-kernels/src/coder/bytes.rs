@@ -1,69 +1,147 @@
-//! Ids for runs of bytes. Short ones sit in the hash table itself, so finding them follows no pointer.
+//! Ids for runs of bytes. A short one is kept in a fixed place, so comparing it follows no pointer.
 
 use ahash::RandomState;
+use pivotry_base::ids::{IdTable, Keys, STRETCH};
+use pivotry_base::memory::{make_room, prefetch};
 
-use super::slots::Slots;
-
-/// The longest key that fits in a slot beside its length.
+/// The longest key that fits in a record beside its length.
 const INLINE: usize = 15;
 
+/// A short key, padded with zeros, and then its length. For a long key: where it starts among the long
+/// ones, its hash, and [`LONG`].
+type Record = [u8; INLINE + 1];
+
+const LONG: u8 = u8::MAX;
+const RESERVED: Record = [LONG - 1; INLINE + 1];
+
 pub(super) struct ByteCoder {
-    slots: Slots<(u64, u64)>,
+    table: IdTable,
+    known: Known,
+}
+
+struct Known {
     hasher: RandomState,
-    /// The key of id `i` is `bytes[bounds[i]..bounds[i + 1]]`.
-    bytes: Vec<u8>,
-    bounds: Vec<usize>,
+    records: Vec<Record>,
+    /// Each long key, after its length.
+    long: Vec<u8>,
+}
+
+struct Stretch<'a> {
+    known: &'a mut Known,
+    keys: &'a [&'a [u8]],
+    digests: &'a [u128; STRETCH],
+}
+
+impl Known {
+    #[inline]
+    fn key(&self, id: usize) -> &[u8] {
+        let record = &self.records[id];
+        if record[INLINE] != LONG {
+            return record.get(..record[INLINE].into()).unwrap_or_default();
+        }
+        let start = u128::from_le_bytes(*record) as u64 as usize;
+        self.long[start..]
+            .split_first_chunk()
+            .map_or(&[], |(length, rest)| &rest[..usize::from_le_bytes(*length)])
+    }
+}
+
+impl Keys for Stretch<'_> {
+    fn count(&self) -> usize {
+        self.known.records.len()
+    }
+
+    fn hash_of(&self, id: usize) -> Option<u32> {
+        let record = self.known.records[id];
+        (record != RESERVED).then(|| hash_of(u128::from_le_bytes(record), &self.known.hasher))
+    }
+
+    #[inline(always)]
+    fn fetch(&self, id: usize) {
+        prefetch(&self.known.records, id);
+    }
+
+    #[inline(always)]
+    fn is(&self, place: usize, id: usize) -> bool {
+        let (digest, record) = (self.digests[place], u128::from_le_bytes(self.known.records[id]));
+        match (digest >> (8 * INLINE)) as u8 {
+            LONG => digest >> 64 == record >> 64 && self.known.key(id) == self.keys[place],
+            _ => digest == record,
+        }
+    }
+
+    fn add(&mut self, place: usize) {
+        let (key, Known { records, long, .. }) = (self.keys[place], &mut *self.known);
+        let start = if key.len() > INLINE { long.len() } else { 0 };
+        records.push((self.digests[place] | start as u128).to_le_bytes());
+        if key.len() > INLINE {
+            long.extend_from_slice(&key.len().to_le_bytes());
+            long.extend_from_slice(key);
+        }
+    }
 }
 
 impl ByteCoder {
     pub(super) fn new() -> Self {
-        let slots = Slots::with_capacity(0);
-        Self { slots, hasher: RandomState::new(), bytes: Vec::new(), bounds: vec![0] }
+        let known = Known { hasher: RandomState::new(), records: Vec::new(), long: Vec::new() };
+        Self { table: IdTable::default(), known }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.bounds.len() - 1
+        self.known.records.len()
     }
 
     pub(super) fn key(&self, id: u32) -> &[u8] {
-        &self.bytes[self.bounds[id as usize]..self.bounds[id as usize + 1]]
+        self.known.key(id as usize)
     }
 
     /// Sets an id aside, for null.
     pub(super) fn reserve_id(&mut self) -> u32 {
-        self.bounds.push(self.bytes.len());
+        self.known.records.push(RESERVED);
         self.len() as u32 - 1
     }
 
     pub(super) fn encode(&mut self, batch: &[&[u8]]) -> Vec<u32> {
-        let Self { slots, hasher, bytes, bounds } = self;
-        let digests: Vec<_> = batch.iter().map(|key| digest(key, hasher)).collect();
-        slots.encode(&digests, |row, found| {
-            let key = batch[row];
-            let Some(id) = found else {
-                bytes.extend_from_slice(key);
-                bounds.push(bytes.len());
-                return Some(bounds.len() as u32 - 2);
-            };
-            let stored = || &bytes[bounds[id as usize]..bounds[id as usize + 1]];
-            (key.len() <= INLINE || stored() == key).then_some(id)
-        })
+        let (most, known) = (self.len() + batch.len(), &mut self.known);
+        make_room(&mut known.records, most);
+        let mut ids = vec![0; batch.len()];
+        let (mut digests, mut hashes) = ([0; STRETCH], [0; STRETCH]);
+        for (keys, ids) in batch.chunks(STRETCH).zip(ids.chunks_mut(STRETCH)) {
+            for ((key, digested), hash) in keys.iter().zip(&mut digests).zip(&mut hashes) {
+                *digested = digest(key, &known.hasher);
+                *hash = hash_of(*digested, &known.hasher);
+            }
+            self.table.encode(&hashes, ids, &mut Stretch { known, keys, digests: &digests });
+        }
+        ids
     }
 }
 
-/// Two words that are equal for equal keys, and for short keys only for those. The top byte holds a
-/// short key's length. Overlapping loads stand in for a copy of variable length, which is far slower.
-#[inline]
-pub(super) fn digest(key: &[u8], hasher: &RandomState) -> (u64, u64) {
-    let length = key.len() as u64;
-    if key.len() > INLINE {
-        (hasher.hash_one(key), u64::MAX)
+/// A key's [`Record`], less a long key's start. Overlapping loads stand in for a copy of variable length,
+/// which is far slower.
+#[inline(always)]
+pub(super) fn digest(key: &[u8], hasher: &RandomState) -> u128 {
+    let length = key.len();
+    let (low, high) = if length > INLINE {
+        (0, hasher.hash_one(key) | u64::from(LONG) << 56)
     } else if let (Some(head), Some(tail)) = (key.first_chunk(), key.last_chunk()) {
-        (u64::from_le_bytes(*head), u64::from_le_bytes(*tail) >> 8 | length << 56)
+        (u64::from_le_bytes(*head), u64::from_le_bytes(*tail) >> 8 >> (8 * (INLINE - length)))
     } else if let (Some(head), Some(tail)) = (key.first_chunk(), key.last_chunk()) {
         let (head, tail) = (u32::from_le_bytes(*head), u32::from_le_bytes(*tail));
-        (u64::from(head) | u64::from(tail) << 32, length << 56)
+        (u64::from(head) | u64::from(tail) << (8 * (length - 4)), 0)
+    } else if let [first, .., last] | [first @ last] = key {
+        let placed = |byte: u8, place: usize| u64::from(byte) << (8 * place);
+        (placed(*first, 0) | placed(key[length / 2], length / 2) | placed(*last, length - 1), 0)
     } else {
-        (key.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), length << 56)
+        (0, 0)
+    };
+    u128::from(high | (length as u64) << 56) << 64 | u128::from(low)
+}
+
+#[inline(always)]
+fn hash_of(record: u128, hasher: &RandomState) -> u32 {
+    match (record >> (8 * INLINE)) as u8 {
+        LONG => (record >> 64) as u32,
+        _ => hasher.hash_one(record) as u32,
     }
 }

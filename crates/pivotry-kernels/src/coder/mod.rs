@@ -3,13 +3,12 @@
 //!
 //! They hash as little as they can. A dictionary's entries are coded once and its rows looked up
 //! ([`column`]); integers of a narrow range index a table ([`words`]); several keys combine by
-//! arithmetic into one such integer ([`pairs`]).
+//! arithmetic into one such integer ([`tuples`]).
 
 mod bytes;
 mod column;
 mod hash;
-mod pairs;
-mod slots;
+mod tuples;
 mod words;
 
 use arrow::array::ArrayRef;
@@ -19,7 +18,7 @@ use pivotry_base::{Error, Result};
 use crate::Thresholds;
 pub(crate) use column::ColumnCoder;
 pub(crate) use hash::KeyHasher;
-pub(crate) use pairs::PairCoder;
+pub(crate) use tuples::TupleCoder;
 
 /// Stands where a table has no id yet.
 pub(crate) const NO_ID: u32 = u32::MAX;
@@ -30,8 +29,8 @@ pub(crate) const MAX_IDS: usize = i32::MAX as usize;
 /// Codes the combinations of any number of columns. With none, every row has the id 0.
 pub(crate) struct KeyCoder {
     columns: Vec<ColumnCoder>,
-    /// `pairs[i]` joins the combination of `columns[..=i]` with `columns[i + 1]`.
-    pairs: Vec<PairCoder>,
+    /// Joins the ids of several columns.
+    tuples: Option<TupleCoder>,
     len: usize,
 }
 
@@ -42,8 +41,8 @@ impl KeyCoder {
     ) -> Result<Self> {
         let columns = types.into_iter().map(|data_type| ColumnCoder::new(data_type, thresholds));
         let columns = columns.collect::<Result<Vec<_>>>()?;
-        let pairs = columns.iter().skip(1).map(|_| PairCoder::new(thresholds)).collect();
-        Ok(Self { columns, pairs, len: 0 })
+        let tuples = (columns.len() > 1).then(|| TupleCoder::new(columns.len(), thresholds));
+        Ok(Self { columns, tuples, len: 0 })
     }
 
     /// The number of distinct keys so far.
@@ -52,35 +51,37 @@ impl KeyCoder {
     }
 
     pub(crate) fn encode(&mut self, columns: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
-        let Some((first, others)) = self.columns.split_first_mut() else {
-            self.len = self.len.max(usize::from(rows > 0));
-            return Ok(vec![0; rows]);
-        };
         check_room(self.len, rows)?;
-        let mut ids = first.encode(&columns[0])?;
-        self.len = first.len();
-        for ((coder, pairs), column) in others.iter_mut().zip(&mut self.pairs).zip(&columns[1..]) {
-            let right = coder.encode(column)?;
-            ids = pairs.encode(&ids, &right, coder.len());
-            self.len = pairs.len();
-        }
+        let each = self
+            .columns
+            .iter_mut()
+            .zip(columns)
+            .map(|(coder, column)| Ok((coder.encode(column)?, coder.len())));
+        let mut each = each.collect::<Result<Vec<_>>>()?;
+        let ids;
+        (ids, self.len) = match &mut self.tuples {
+            Some(tuples) => {
+                let parts: Vec<_> = each.iter().map(|(ids, len)| (ids.as_slice(), *len)).collect();
+                (tuples.encode(&parts), tuples.len())
+            }
+            None => {
+                each.pop().unwrap_or_else(|| (vec![0; rows], self.len.max(usize::from(rows > 0))))
+            }
+        };
         Ok(ids)
     }
 
     /// The keys that these ids stand for, as columns of the value types that may be coded.
     pub(crate) fn keys(&self, ids: &[u32]) -> Result<Vec<ArrayRef>> {
-        let mut keys = Vec::with_capacity(self.columns.len());
-        let mut ids = ids.to_vec();
-        for (coder, pairs) in self.columns.iter().skip(1).zip(&self.pairs).rev() {
-            let right: Vec<u32>;
-            (ids, right) = ids.iter().map(|&id| pairs.pair(id)).unzip();
-            keys.push(coder.keys(&right)?);
+        match &self.tuples {
+            Some(tuples) => self
+                .columns
+                .iter()
+                .zip(tuples.parts(ids))
+                .map(|(coder, ids)| coder.keys(&ids))
+                .collect(),
+            None => self.columns.iter().map(|coder| coder.keys(ids)).collect(),
         }
-        if let Some(first) = self.columns.first() {
-            keys.push(first.keys(&ids)?);
-        }
-        keys.reverse();
-        Ok(keys)
     }
 }
 

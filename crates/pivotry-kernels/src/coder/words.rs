@@ -1,15 +1,14 @@
 //! Ids for 64-bit words: by direct indexing while their range is narrow, and else by hashing.
 
+use ahash::RandomState;
+use pivotry_base::ids::{IdTable, Keys, STRETCH};
+use pivotry_base::memory::{make_room, prefetch};
+
 use super::NO_ID;
-use super::slots::Slots;
 use crate::Thresholds;
-use crate::memory::make_room;
 
 /// Words sampled from a batch to tell whether it comes in runs.
 const RUN_SAMPLE: usize = 64;
-
-/// Ids that are searched for new words at once.
-const STRETCH: usize = 64;
 
 pub(super) struct WordCoder {
     /// The word of each id.
@@ -25,7 +24,7 @@ enum Index {
     Range { least: i64, ids: Vec<u32> },
     /// A range that was too wide for a few keys may suit many, so it is looked at again each time
     /// their number has doubled.
-    Hash { slots: Slots<i64>, review_at: usize },
+    Hash { table: IdTable, hasher: RandomState, review_at: usize },
 }
 
 impl WordCoder {
@@ -57,19 +56,15 @@ impl WordCoder {
         loop {
             let ids = match &mut self.index {
                 Index::Range { least, ids } => look_up(ids, *least, &mut self.words, batch),
-                Index::Hash { slots, .. } => Some(hash(slots, &mut self.words, batch)),
+                Index::Hash { table, hasher, .. } => Some(by_runs(batch, |batch| {
+                    hash(table, hasher, &mut self.words, self.reserved, batch)
+                })),
             };
             match ids {
                 Some(ids) => return ids,
                 None => self.choose_index(batch),
             }
         }
-    }
-
-    /// Changes every word, each to a different one. Ids stay as they are.
-    pub(super) fn rewrite(&mut self, change: impl Fn(i64) -> i64) {
-        self.words.iter_mut().for_each(|word| *word = change(*word));
-        self.index = Index::Range { least: 0, ids: Vec::new() };
     }
 
     /// Builds the index that suits the known words and those of the coming batch.
@@ -92,9 +87,8 @@ impl WordCoder {
         } else if let Index::Hash { review_at: next, .. } = &mut self.index {
             *next = review_at;
         } else {
-            let mut slots = Slots::with_capacity(self.len());
-            known.for_each(|(word, id)| slots.insert(word, id));
-            self.index = Index::Hash { slots, review_at };
+            self.index =
+                Index::Hash { table: IdTable::default(), hasher: RandomState::new(), review_at };
         }
     }
 }
@@ -120,16 +114,55 @@ fn look_up(table: &mut [u32], least: i64, words: &mut Vec<i64>, batch: &[i64]) -
     Some(ids)
 }
 
-/// Sorted or clustered keys are hashed once for each run.
-fn hash(slots: &mut Slots<i64>, words: &mut Vec<i64>, batch: &[i64]) -> Vec<u32> {
-    let mut encode = |batch: &[i64]| {
-        slots.encode(batch, |row, found| {
-            found.or_else(|| {
-                words.push(batch[row]);
-                Some(words.len() as u32 - 1)
-            })
-        })
-    };
+struct Stretch<'a> {
+    words: &'a mut Vec<i64>,
+    reserved: Option<u32>,
+    hasher: &'a RandomState,
+    batch: &'a [i64],
+}
+
+impl Keys for Stretch<'_> {
+    fn count(&self) -> usize {
+        self.words.len()
+    }
+
+    fn hash_of(&self, id: usize) -> Option<u32> {
+        (self.reserved != Some(id as u32)).then(|| self.hasher.hash_one(self.words[id]) as u32)
+    }
+
+    #[inline(always)]
+    fn fetch(&self, id: usize) {
+        prefetch(self.words, id);
+    }
+
+    #[inline(always)]
+    fn is(&self, place: usize, id: usize) -> bool {
+        self.words[id] == self.batch[place]
+    }
+
+    #[inline(always)]
+    fn add(&mut self, place: usize) {
+        self.words.push(self.batch[place]);
+    }
+}
+
+fn hash(
+    table: &mut IdTable,
+    hasher: &RandomState,
+    words: &mut Vec<i64>,
+    reserved: Option<u32>,
+    batch: &[i64],
+) -> Vec<u32> {
+    let (mut ids, mut hashes) = (vec![0; batch.len()], [0; STRETCH]);
+    for (batch, ids) in batch.chunks(STRETCH).zip(ids.chunks_mut(STRETCH)) {
+        hashes.iter_mut().zip(batch).for_each(|(hash, word)| *hash = hasher.hash_one(word) as u32);
+        table.encode(&hashes, ids, &mut Stretch { words, reserved, hasher, batch });
+    }
+    ids
+}
+
+/// Sorted or clustered keys are coded once for each run.
+fn by_runs(batch: &[i64], encode: impl FnOnce(&[i64]) -> Vec<u32>) -> Vec<u32> {
     let repeats = batch.windows(2).take(RUN_SAMPLE).filter(|pair| pair[0] == pair[1]).count();
     if repeats < RUN_SAMPLE / 2 {
         return encode(batch);

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use crate::Thresholds;
 use crate::buckets::sort_by_bucket;
-use crate::coder::{MAX_IDS, NO_ID, PairCoder};
+use crate::coder::{MAX_IDS, NO_ID, TupleCoder};
 
 /// The numbers of rows and columns of a table.
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub(super) struct Dense {
 
 /// A cell only for each pair that occurs.
 pub(super) struct Sparse {
-    pairs: PairCoder,
+    pairs: TupleCoder,
     rows: usize,
     /// Where each row's cells start, and the cells in the order of their rows.
     by_row: OnceLock<(Vec<u32>, Vec<u32>)>,
@@ -53,7 +53,11 @@ impl Cells {
     }
 
     pub(super) fn sparse(thresholds: &Thresholds) -> Self {
-        Self::Sparse(Sparse { pairs: PairCoder::new(thresholds), rows: 0, by_row: OnceLock::new() })
+        Self::Sparse(Sparse {
+            pairs: TupleCoder::new(2, thresholds),
+            rows: 0,
+            by_row: OnceLock::new(),
+        })
     }
 
     /// The number of cells. Accumulators keep one more, with this id, that stays empty.
@@ -123,7 +127,7 @@ impl Cells {
             Self::Sparse(sparse) => {
                 sparse.rows = extent.rows;
                 sparse.by_row.take();
-                return sparse.pairs.encode(&rows, columns, extent.columns);
+                return sparse.pairs.encode(&[(&rows, extent.rows), (columns, extent.columns)]);
             }
         }
         rows

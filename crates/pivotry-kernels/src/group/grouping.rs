@@ -1,6 +1,6 @@
 //! A grouping at work: takes batches from many threads, and gives the result.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use arrow::array::RecordBatch;
@@ -9,7 +9,7 @@ use pivotry_base::Result;
 use rayon::prelude::*;
 
 use super::columns::Columns;
-use super::merge::{Share, separate};
+use super::merge::{Share, move_groups, separate};
 use super::setup::Setup;
 use super::table::Table;
 use super::{Across, GroupBy, Grouped, Routed, state};
@@ -35,6 +35,8 @@ pub struct Grouping {
     locals: Vec<Mutex<Table>>,
     partitions: Vec<Mutex<Table>>,
     is_routing: AtomicBool,
+    /// Those of the tables that have been taken away.
+    other_rows: AtomicU64,
     /// For each `by` and then each `on` key, if it is an ordered dictionary.
     dictionaries: Vec<Option<Dictionaries>>,
 }
@@ -55,6 +57,7 @@ impl Grouping {
             hasher: KeyHasher::new(spec.by.iter().map(|key| key.expr.data_type()))?,
             locals: tables(threads)?,
             partitions: tables(partitions)?,
+            other_rows: AtomicU64::new(0),
             is_routing: AtomicBool::new(!setup.is_mergeable()?),
             dictionaries: setup.keys().map(|key| Dictionaries::of(&key.field())).collect(),
             setup,
@@ -94,6 +97,13 @@ impl Grouping {
     /// Hands routed rows to their partitions, in parallel. Over all calls they must come in input
     /// order. Other threads may go on absorbing meanwhile.
     pub fn deliver(&self, routed: &[Routed]) -> Result<()> {
+        if routed.is_empty() {
+            return Ok(());
+        }
+        // What the threads gathered came earlier. Moving it now keeps the partitions' rows nearly in order.
+        if self.locals.iter().any(|table| !lock(table).first.is_empty()) {
+            move_groups(self.take(&self.locals)?, &self.partitions, &self.hasher, true)?;
+        }
         self.partitions.par_iter().enumerate().try_for_each(|(partition, table)| {
             let mut table = lock(table);
             routed.iter().try_for_each(|routed| routed.deliver(partition, &mut table))
@@ -108,15 +118,10 @@ impl Grouping {
 
     /// Merges what the threads have seen, and leaves this grouping empty.
     pub fn finish(&self) -> Result<Grouped> {
-        let take = |tables: &[Mutex<Table>]| {
-            let taken = tables
-                .iter()
-                .map(|table| Ok(std::mem::replace(&mut *lock(table), Table::new(&self.setup)?)));
-            taken.collect::<Result<Vec<_>>>()
-        };
-        let (locals, partitions) = (take(&self.locals)?, take(&self.partitions)?);
-        let other_rows = locals.iter().chain(&partitions).map(|table| table.other_rows).sum();
-        let mut shares = separate(locals, partitions, &self.hasher)?;
+        let (locals, partitions) = (self.take(&self.locals)?, self.take(&self.partitions)?);
+        let other_rows = self.other_rows.swap(0, Ordering::Relaxed);
+        let mut shares =
+            separate(locals, partitions.into_iter().map(Mutex::new).collect(), &self.hasher)?;
         let spec = &self.setup.spec;
         if shares.is_empty() && spec.by.is_empty() && !matches!(spec.across, Across::Rows(_)) {
             let mut table = Table::new(&self.setup)?;
@@ -130,6 +135,16 @@ impl Grouping {
         let mut of_by = categories.collect::<Result<Vec<_>>>()?;
         let columns = Columns::new(&self.setup, &shares, &of_by.split_off(spec.by.len()))?;
         Grouped::new(Arc::clone(&self.setup), shares, columns, of_by, other_rows)
+    }
+
+    /// Swaps tables for empty ones.
+    fn take(&self, tables: &[Mutex<Table>]) -> Result<Vec<Table>> {
+        let taken = tables.iter().map(|table| {
+            let table = std::mem::replace(&mut *lock(table), Table::new(&self.setup)?);
+            self.other_rows.fetch_add(table.other_rows, Ordering::Relaxed);
+            Ok(table)
+        });
+        taken.collect()
     }
 
     fn local(&self) -> MutexGuard<'_, Table> {

@@ -14,8 +14,8 @@ use super::setup::{Setup, describe};
 use crate::aggregate::{Positions, State};
 use crate::coder::{KeyCoder, check_room};
 use crate::fields::evaluate;
-use crate::memory::make_room;
 use crate::repeat::Repeat;
+use pivotry_base::memory::make_room;
 
 pub(super) struct Table {
     pub(super) setup: Arc<Setup>,
@@ -91,13 +91,13 @@ impl Table {
         Extent { rows, columns }
     }
 
-    /// Adds rows whose positions ascend. Returns the number of cells that they were scattered over.
+    /// Adds rows whose positions ascend. Returns the [scatter](Self::scatter) of rows like these.
     pub(super) fn update(&mut self, batch: &RecordBatch, positions: Positions) -> Result<usize> {
         let setup = Arc::clone(&self.setup);
         let on = evaluate(setup.on(), batch)?;
         let ids = self.code(&evaluate(&setup.spec.by, batch)?, &on, batch.num_rows())?;
-        self.note_ascending(&ids.rows, positions);
         let scatter = self.scatter(&ids.rows);
+        self.note_ascending(&ids.rows, positions);
         self.row_states.iter_mut().for_each(|state| state.resize(self.first.len()));
         setup
             .per_row
@@ -245,14 +245,17 @@ impl Table {
         }
     }
 
-    /// The cells between the lowest and the highest of these rows, or 0 while the table is small.
+    /// How many cells a batch like this will be scattered over once all keys have come: those that it
+    /// reaches back over now, divided by the share of its rows whose keys are known. Sorted or clustered
+    /// keys do not reach back.
     fn scatter(&self, rows: &[u32]) -> usize {
-        if self.cells.len() <= self.setup.thresholds.local_cells {
+        let known = self.first.len();
+        if 16 * self.cells.len() <= self.setup.thresholds.local_cells || known == 0 {
             return 0;
         }
-        let (least, most) =
-            rows.iter().fold((u32::MAX, 0), |(least, most), &row| (least.min(row), most.max(row)));
-        most.saturating_sub(least) as usize * self.cells.len().div_ceil(self.first.len())
+        let reach = known.saturating_sub(rows.iter().copied().min().unwrap_or(0) as usize);
+        let repeats = rows.len() - (self.extent().rows - known);
+        (reach * self.cells.len().div_ceil(known)).saturating_mul(rows.len()) / repeats.max(1)
     }
 
     fn locate(&mut self, ids: Ids) -> Result<Vec<u32>> {

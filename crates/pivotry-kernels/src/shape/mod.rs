@@ -81,9 +81,17 @@ pub(crate) fn codes_of(array: &dyn Array) -> Result<Option<(Int32Array, &ArrayRe
 
 /// Visits each row that is not null. The question of nulls is asked once, outside the loop.
 #[inline(always)]
-pub(crate) fn for_each_valid(rows: usize, nulls: Option<&NullBuffer>, visit: impl FnMut(usize)) {
+pub(crate) fn for_each_valid(
+    rows: usize,
+    nulls: Option<&NullBuffer>,
+    mut visit: impl FnMut(usize),
+) {
     match nulls.filter(|nulls| nulls.null_count() > 0) {
-        None => (0..rows).for_each(visit),
+        None => {
+            for row in 0..rows {
+                visit(row);
+            }
+        }
         Some(nulls) => nulls.valid_indices().for_each(visit),
     }
 }

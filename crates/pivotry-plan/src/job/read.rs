@@ -120,7 +120,6 @@ impl Read for ReadOptions {
             sheet: keys.take("sheet"),
             types: keys.take("type"),
             rejects: keys.take("rejects"),
-            ..Self::default()
         })
     }
 }

@@ -6,7 +6,7 @@
 const GENEROUS: std::ops::Range<usize> = 2 << 20..128 << 20;
 
 /// Makes room for a list to have `len` items.
-pub(crate) fn make_room<T>(list: &mut Vec<T>, len: usize) {
+pub fn make_room<T>(list: &mut Vec<T>, len: usize) {
     if len > list.capacity() && GENEROUS.contains(&(size_of::<T>() * len)) {
         // If that much is not to be had, the usual doubling follows.
         _ = list.try_reserve_exact(8 * len - list.len());
@@ -16,7 +16,7 @@ pub(crate) fn make_room<T>(list: &mut Vec<T>, len: usize) {
 /// Asks the processor to start loading an item of a list, which need not exist.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
-pub(crate) fn prefetch<T>(list: &[T], index: usize) {
+pub fn prefetch<T>(list: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults and reads nothing that the program can see, whatever the address,
     // and every x86-64 has the instruction.
