@@ -58,6 +58,8 @@ impl Accumulator for Counts {
     }
 
     fn update(&mut self, rows: &Rows) -> Result<(), Error> {
+        // Otherwise one thread often takes all of so few rows, and leaves nothing to merge.
+        std::thread::sleep(std::time::Duration::from_micros(200));
         rows.cells.iter().for_each(|&cell| self.counts[cell as usize] += 1);
         for (argument, keys) in self.keys.iter_mut().enumerate() {
             keys.extend(Value::all(&rows.argument(argument)?).iter().map(|key| format!("{key:?}")));
@@ -95,7 +97,7 @@ impl Mergeable for Counts {
 #[test]
 fn every_path_of_the_grouping_core_is_reached() {
     let runs_by_path = Mutex::new(BTreeMap::new());
-    for_all(20, |draft| {
+    for_all(40, |draft| {
         let (rows, columns) = (draft.pick(&[3, 8, 30, usize::MAX]), draft.pick(&[2, 5, 12, 40]));
         draft.add_named("key", &DataType::Int32, Style::Tame, rows);
         draft.add_named("value", &DataType::Int32, Style::Tame, columns);
