@@ -11,6 +11,10 @@ use crate::scan::Scanner;
 use crate::stream::Stream;
 use crate::{Phase, Runner, write};
 
+/// A lane whose rows multiply is soon parked unless it is the first, which alone keeps only so many
+/// threads busy with encoding. With more, such lanes are cut into short ones.
+const THREADS_FED_BY_ONE_LANE: usize = 2;
+
 pub(crate) struct Execution<'a> {
     pub(crate) runner: &'a Runner,
     pub(crate) notes: Notes,
@@ -64,14 +68,24 @@ impl Execution<'_> {
     }
 
     fn run(&mut self, stage: &Stage, input: Stream) -> Result<Stream> {
-        stage.operators.iter().try_fold(input, |stream, operator| match operator {
-            Operator::Rows(operator) => stream.through(operator, &self.notes),
-            Operator::Rescan(passes) => self.rescan(stream, passes),
-            Operator::Sort(sort) => self.sort(stream, sort),
-            Operator::Limit(rows) => {
-                stream.limit(*rows, &self.runner.pool, &self.runner.context.cancel)
+        let Runner { pool, context, .. } = self.runner;
+        let drains =
+            |operator: &Operator| matches!(operator, Operator::Group(_) | Operator::Sort(_));
+        let is_drained = |after: usize| stage.operators[after..].iter().any(drains);
+        let is_crowded = pool.current_num_threads() > THREADS_FED_BY_ONE_LANE;
+        stage.operators.iter().enumerate().try_fold(input, |stream, (index, operator)| {
+            match operator {
+                Operator::Rows(operator)
+                    if operator.multiplies_rows() && is_crowded && !is_drained(index) =>
+                {
+                    stream.lane_per_batch(pool, &context.cancel).through(operator, &self.notes)
+                }
+                Operator::Rows(operator) => stream.through(operator, &self.notes),
+                Operator::Rescan(passes) => self.rescan(stream, passes),
+                Operator::Sort(sort) => self.sort(stream, sort),
+                Operator::Limit(rows) => stream.limit(*rows, pool, &context.cancel),
+                Operator::Group(group) => self.group(stream, group),
             }
-            Operator::Group(group) => self.group(stream, group),
         })
     }
 

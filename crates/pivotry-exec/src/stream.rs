@@ -43,6 +43,12 @@ impl Stream {
         Ok(Self { footer, ..Self::new(schema, lanes) })
     }
 
+    /// The same rows, with each batch as a lane of its own.
+    pub(crate) fn lane_per_batch(mut self, pool: &Arc<ThreadPool>, cancel: &Cancel) -> Self {
+        let (schema, footer) = (Arc::clone(&self.schema), std::mem::take(&mut self.footer));
+        Self { footer, ..Self::of_batches(schema, Ordered::new(self.into_lanes(cancel), pool)) }
+    }
+
     /// The first rows. The lanes that are not needed for them are dropped.
     pub(crate) fn limit(
         mut self,

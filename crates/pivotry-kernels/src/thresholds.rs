@@ -13,8 +13,8 @@ pub struct Thresholds {
     pub range_slack: usize,
     /// A pivot's cells form a dense grid while it has at most this many cells for each occupied one.
     pub dense_slack: usize,
-    /// Threads keep tables of their own unless their batches will be scattered over more cells than this.
-    /// Past it, a copy of the table for each thread costs more than routing the rows.
+    /// Threads keep tables of their own unless, between them, their batches will be scattered over more
+    /// cells than this. Past it, those copies cost more than routing the rows.
     pub local_cells: usize,
     /// Routed rows that gather for each thread before the partitions take them.
     pub round_rows: usize,
@@ -31,7 +31,7 @@ impl Default for Thresholds {
         Self {
             range_slack: 16,
             dense_slack: 24,
-            local_cells: 1 << 20,
+            local_cells: 1 << 21,
             round_rows: 256 * 1024,
             result_cells: 64 * 1024,
             batch_rows: BATCH_ROWS,
@@ -45,7 +45,7 @@ impl Thresholds {
     pub const TINY: Self = Self {
         range_slack: 2,
         dense_slack: 2,
-        local_cells: 6,
+        local_cells: 24,
         round_rows: 4,
         result_cells: 8,
         batch_rows: 3,

@@ -83,7 +83,7 @@ impl Grouping {
             return Routed::new(&batch, position, &hashes, self.partitions.len()).map(Some);
         }
         let scatter = self.local().update(&batch, Positions::From(position.0))?;
-        if scatter > self.setup.thresholds.local_cells {
+        if scatter > self.setup.thresholds.local_cells / self.locals.len().max(2) {
             self.is_routing.store(true, Ordering::Relaxed);
         }
         Ok(None)

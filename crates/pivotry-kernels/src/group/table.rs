@@ -250,7 +250,7 @@ impl Table {
     /// keys do not reach back.
     fn scatter(&self, rows: &[u32]) -> usize {
         let known = self.first.len();
-        if 16 * self.cells.len() <= self.setup.thresholds.local_cells || known == 0 {
+        if 32 * self.cells.len() <= self.setup.thresholds.local_cells || known == 0 {
             return 0;
         }
         let reach = known.saturating_sub(rows.iter().copied().min().unwrap_or(0) as usize);

@@ -76,6 +76,11 @@ impl RowOperator {
         Arc::clone(&self.schema)
     }
 
+    /// Whether one row may give many.
+    pub fn multiplies_rows(&self) -> bool {
+        matches!(*self.kind, RowKind::Explode(_) | RowKind::Unpivot(_))
+    }
+
     /// The output for one batch.
     pub fn apply(&self, batch: &RecordBatch, notes: &Notes) -> Batches {
         let one = |batch| -> Batches { Box::new(std::iter::once(batch)) };
