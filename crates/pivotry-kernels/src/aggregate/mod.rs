@@ -1,6 +1,6 @@
 //! Aggregate functions. An accumulator keeps one state for each cell and sees only cell ids, never keys.
 //!
-//! To add a built-in, write its file and give it a line in [`BUILT_INS`]. Your own function
+//! To add a built-in, write its file and give it a line in `BUILT_INS`. Your own function
 //! implements the same two traits, [`AggregateFunction`] and [`Accumulator`].
 
 mod accumulator;
