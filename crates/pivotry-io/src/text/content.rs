@@ -50,7 +50,8 @@ impl Content {
         let mut decoder = DecodeReaderBytesBuilder::new();
         let decoder =
             decoder.encoding(Some(encoding)).bom_override(true).build(Reader::new(&store));
-        let store = keep(&store, decoder, rules)?;
+        // Read into a buffer of under four bytes, the decoder loses the end of its last character.
+        let store = keep(&store, std::io::BufReader::new(decoder), rules)?;
         Ok(Self { store, start: 0, is_transcoded: true, sheet_rows: None })
     }
 

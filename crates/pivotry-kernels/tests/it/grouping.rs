@@ -190,3 +190,27 @@ fn errors_name_the_data_and_the_way_out() {
     });
     insta::assert_snapshot!(errors.join("\n\n"));
 }
+
+#[test]
+fn keys_too_many_for_one_word_stay_apart_as_they_grow() {
+    // Twenty columns of 101 values need 140 bits. Each row comes twice.
+    let values = |column: i64, rows: std::ops::Range<i64>| -> ArrayRef {
+        Arc::new(Int64Array::from_iter_values(rows.map(|row| row % 101 * (column + 1) % 101)))
+    };
+    let batch = |rows: std::ops::Range<i64>| {
+        let columns = (0..20).map(|column| (format!("k{column}"), values(column, rows.clone())));
+        RecordBatch::try_from_iter(columns).unwrap()
+    };
+    let batches: Vec<_> = (0..101).map(|pair| batch(2 * pair..2 * pair + 2)).collect();
+    let schema = batches[0].schema();
+    let group = GroupBy {
+        by: (0..20).map(|column| Expr::column(&schema, column).into()).collect(),
+        agg: vec![Measure::new("rows", Call::new("count", []).unwrap())],
+        across: Across::Nothing,
+    };
+
+    let result = group.apply(&schema, &batches).unwrap();
+
+    assert_eq!(result.columns()[..20], *batch(0..101).columns());
+    assert_eq!(result["rows"].as_ref(), &Int64Array::from(vec![2; 101]));
+}

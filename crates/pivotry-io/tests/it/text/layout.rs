@@ -66,6 +66,18 @@ fn compression_and_encodings_are_undone() {
 }
 
 #[test]
+fn transcoded_text_keeps_its_last_character_whatever_its_length() {
+    for length in 0..140 {
+        let text = format!("\u{feff}name\n{}€", "x".repeat(length));
+        let bytes: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(csv(&bytes).read().batch, csv(&text).read().batch);
+        assert!(
+            csv([&bytes[..], b"z"].concat()).error().contains("not text in the file's encoding")
+        );
+    }
+}
+
+#[test]
 fn title_lines_are_skipped_and_counted() {
     for (title, lines) in [
         ("Sales\n", 1),
