@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt64Array, make_array};
+use arrow::array::{Array, ArrayData, ArrayRef, UInt64Array, make_array};
 use arrow::compute::{cast, take};
 use arrow::datatypes::DataType;
 use arrow::row::{RowConverter, SortField};
 
 use crate::Result;
-use crate::coded::{plain, value_type};
+use crate::coded::{plain, unwrapped, value_type};
 use crate::types::{is_binary, is_text, list_item};
 
 /// Whether a type has such a dictionary at any depth.
@@ -30,6 +30,16 @@ pub(crate) fn pack(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         DataType::Dictionary(key, entry) => {
             let (keys, entries) = distinct(&plain(array, entry)?)?;
             (plain(&keys, key)?.to_data(), vec![entries.to_data()])
+        }
+        DataType::RunEndEncoded(ends, values) => {
+            // Each row is a run of its own.
+            let rows: ArrayRef = Arc::new(UInt64Array::from_iter_values(1..=array.len() as u64));
+            let children =
+                [plain(&rows, ends.data_type())?, plain(&unwrapped(array)?, values.data_type())?];
+            let outer = ArrayData::builder(to.clone()).len(array.len());
+            return Ok(make_array(
+                outer.child_data(children.map(|child| child.to_data()).into()).build()?,
+            ));
         }
         _ => {
             let outer = cast(array, value_type(array.data_type()))?.to_data();
@@ -61,7 +71,7 @@ fn distinct(values: &ArrayRef) -> Result<(ArrayRef, ArrayRef)> {
 fn children(data_type: &DataType) -> Vec<&DataType> {
     match data_type {
         DataType::Struct(fields) => fields.iter().map(|field| field.data_type()).collect(),
-        DataType::Map(entries, _) => vec![entries.data_type()],
+        DataType::Map(child, _) | DataType::RunEndEncoded(_, child) => vec![child.data_type()],
         other => list_item(other).map(|item| item.data_type()).into_iter().collect(),
     }
 }

@@ -104,3 +104,20 @@ fn struct_fields_go_by_name_and_are_never_lost() {
     );
     assert!(first(&structs, &DataType::Struct(wider[..1].to_vec().into())).is_err());
 }
+
+#[test]
+fn run_ends_may_hold_a_dictionary_that_arrow_cannot_make() {
+    use arrow::datatypes::{DataType, Field};
+    use pivotry_base::coded::{plain, unwrapped};
+
+    let flags: arrow::array::ArrayRef =
+        std::sync::Arc::new(arrow::array::BooleanArray::from(vec![true, true, false]));
+    let values = DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Boolean));
+    let ends = Field::new("run_ends", DataType::Int16, false);
+    let runs = DataType::RunEndEncoded(ends.into(), Field::new("values", values, true).into());
+
+    let packed = plain(&flags, &runs).unwrap();
+
+    assert_eq!(packed.data_type(), &runs);
+    assert_eq!(&unwrapped(&packed).unwrap(), &flags);
+}
