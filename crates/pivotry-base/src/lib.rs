@@ -8,6 +8,7 @@ pub mod coded;
 pub mod convert;
 mod error;
 pub mod ids;
+mod lock;
 pub mod memory;
 pub mod names;
 mod notes;
@@ -20,6 +21,7 @@ pub mod types;
 
 pub use cancel::Cancel;
 pub use error::{Error, ErrorKind, Location, Result, TextUse, Wanted};
+pub use lock::lock;
 pub use notes::{Cause, Noted, Notes};
 pub use options::{Format, ReadOptions, WriteOptions};
 pub use scan::{BATCH_CELLS, BATCH_ROWS, Batches, Comparison, Condition, Scan, batch_rows};

@@ -1,7 +1,7 @@
 //! What a run has to tell its user, gathered from all its threads.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
@@ -64,6 +64,6 @@ impl Notes {
     }
 
     fn with<T>(&self, action: impl FnOnce(&mut Noted) -> T) -> T {
-        action(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        action(&mut crate::lock(&self.0))
     }
 }

@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use pivotry_base::{Error, Result};
+use pivotry_base::{Error, Result, lock};
 use rayon::{ThreadPool, Yield};
 
 use crate::size::Size;
@@ -165,7 +165,7 @@ impl<T> Drop for Ordered<T> {
 
 impl<T> Shared<T> {
     fn lock(&self) -> MutexGuard<'_, State<T>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// A consumer that is itself a thread of the pool must work rather than wait: it may be the only one.

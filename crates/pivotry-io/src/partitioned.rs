@@ -13,14 +13,13 @@ use arrow::compute::take_record_batch;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::{concat_batches, plain_batch};
 use pivotry_base::spell::spell;
-use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, names};
+use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, lock, names};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
 use crate::destination::{Destination, TEMPORARY_PREFIX, folder_of, follow_links, write_failed};
 use crate::output::FileFormat;
 use crate::reader::slices;
-use crate::sink::locked;
 use crate::{Append, Block, BlockSize, Sink, folders, format};
 
 /// What the names of the files start with. It tells an earlier output from any other folder.
@@ -217,7 +216,7 @@ impl FolderSink {
     }
 
     fn write_due_files(&self) -> Result<()> {
-        let due = mem::take(&mut locked(&self.waiting).due);
+        let due = mem::take(&mut lock(&self.waiting).due);
         let schema = Arc::new(self.schema.project(&self.kept)?);
         due.into_par_iter().try_for_each(|file| self.write(file, &schema))
     }
@@ -286,16 +285,16 @@ impl Sink for FolderSink {
         self.write_due_files()?;
         let (groups, waiting) = (self.split(&block.batches)?, Arc::clone(&self.waiting));
         Ok(Box::new(move || {
-            let mut waiting = locked(&waiting);
+            let mut waiting = lock(&waiting);
             groups.into_iter().for_each(|(folder, batch)| waiting.add(folder, batch));
             Ok(())
         }))
     }
 
     fn finish(&self) -> Result<()> {
-        locked(&self.waiting).close_from(0);
+        lock(&self.waiting).close_from(0);
         self.write_due_files()?;
-        if locked(&self.waiting).files == 0 {
+        if lock(&self.waiting).files == 0 {
             // With no rows there are no folders to hold the keys, so one file has every column.
             let empty = DueFile { folder: PathBuf::new(), number: 0, batches: Vec::new() };
             self.write(empty, &self.schema)?;

@@ -1,6 +1,6 @@
 //! Where rows go: a sink encodes blocks on many threads, and appends them in order on one.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use pivotry_base::{Error, Result};
@@ -57,11 +57,6 @@ pub struct CopiedColumn {
     pub source: String,
     /// Its place in the result.
     pub output: usize,
-}
-
-/// Locks the state that a sink shares with its [`Append`]s.
-pub(crate) fn locked<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The error for a sink that is used after [`Sink::finish`].

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
 use arrow::datatypes::{DataType, Field};
-use pivotry_base::Result;
 use pivotry_base::coded::{coded, plain, unwrapped, value_type};
+use pivotry_base::{Result, lock};
 
+use crate::Thresholds;
 use crate::aggregate::Position;
 use crate::coder::ColumnCoder;
-use crate::{Thresholds, lock};
 
 /// The distinct dictionaries that have come with one column, each with its first position.
 pub(crate) struct Dictionaries {

@@ -55,8 +55,3 @@ pub use pivotry_base::{Error, ErrorKind, Notes, Result};
 pub use sort::{Keyed, Sort, Sorted, Sorter};
 pub use thresholds::Thresholds;
 pub use unpivot::{Label, Stack, Unpivot, Unpivoter};
-
-/// A panic fails the whole run, so what it left poisoned is never read for a result.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

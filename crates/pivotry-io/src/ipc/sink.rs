@@ -6,11 +6,11 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use arrow_ipc::writer::{DictionaryHandling, FileWriter, IpcWriteOptions, StreamWriter};
 use pivotry_base::coded::{coded_batch, plain_batch};
-use pivotry_base::{BATCH_ROWS, Result};
+use pivotry_base::{BATCH_ROWS, Result, lock};
 
 use super::dictionaries::Dictionaries;
 use crate::destination::Destination;
-use crate::sink::{finished_already, locked};
+use crate::sink::finished_already;
 use crate::{Append, Block, BlockSize, Sink};
 
 /// The two forms of Arrow IPC.
@@ -72,14 +72,14 @@ impl Sink for IpcSink {
         let batches = block.batches.iter().map(|batch| plain_batch(batch, &self.schema));
         let (batches, writer) = (batches.collect::<Result<Vec<_>>>()?, Arc::clone(&self.writer));
         Ok(Box::new(move || {
-            let mut writer = locked(&writer);
+            let mut writer = lock(&writer);
             let writer = writer.as_mut().ok_or_else(finished_already)?;
             batches.iter().try_for_each(|batch| writer.write(batch))
         }))
     }
 
     fn finish(&self) -> Result<()> {
-        match locked(&self.writer).take().ok_or_else(finished_already)? {
+        match lock(&self.writer).take().ok_or_else(finished_already)? {
             Writer::File(writer, _) => writer.into_inner()?.commit(),
             Writer::Stream(writer) => writer.into_inner()?.commit(),
         }

@@ -15,13 +15,13 @@ use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+use pivotry_base::lock;
 
 use super::bits::read_varint;
 use super::codec::expand_snappy;
 use super::file::ParquetFile;
 use super::runs::read_levels;
 use super::to_parquet;
-use crate::sink::locked;
 use crate::store::Store;
 
 /// Bytes fetched beyond a page, so that the next page's header comes with it.
@@ -294,7 +294,7 @@ impl ChunkBytes {
 
     /// At least `length` bytes from `start` on.
     fn fetch(&self, start: u64, length: u64) -> pivotry_base::Result<Bytes> {
-        let (held_from, held) = &mut *locked(&self.0.held);
+        let (held_from, held) = &mut *lock(&self.0.held);
         let end = start.saturating_add(length);
         if start < *held_from || end > *held_from + held.len() as u64 {
             let least = if self.0.end.saturating_sub(start) <= WHOLE_FETCH {

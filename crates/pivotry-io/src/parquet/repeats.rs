@@ -7,12 +7,11 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use pivotry_base::Result;
+use pivotry_base::{Result, lock};
 
 use super::chunk::Chunk;
 use super::file::ParquetFile;
 use super::pages::RowGroup;
-use crate::sink::locked;
 
 /// The most that is kept. Past it, chunks are copied each time.
 const MOST_BYTES: usize = 32 << 20;
@@ -41,7 +40,7 @@ impl Repeats {
     ) -> Result<Vec<Chunk>> {
         let key = [Arc::as_ptr(&group.file).addr(), group.index, stored, output];
         let mut is_first = false;
-        let seen = Arc::clone(locked(&self.seen).entry(key).or_insert_with(|| {
+        let seen = Arc::clone(lock(&self.seen).entry(key).or_insert_with(|| {
             is_first = true;
             Arc::new(Seen { _file: Arc::clone(&group.file), kept: OnceLock::new() })
         }));

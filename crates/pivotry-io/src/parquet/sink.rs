@@ -10,7 +10,7 @@ use parquet::file::metadata::{
     FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
 };
 use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
-use pivotry_base::{Error, Result};
+use pivotry_base::{Error, Result, lock};
 use rayon::prelude::*;
 
 use super::chunk::Chunk;
@@ -21,7 +21,7 @@ use super::{Codec, copy, encode, from_parquet, general, schema, source};
 use crate::conform::conform_field;
 use crate::destination::Destination;
 use crate::input::in_order;
-use crate::sink::{finished_already, locked};
+use crate::sink::finished_already;
 use crate::{Append, Block, BlockSize, CopiedColumn, Piece, Sink};
 
 const MAGIC: &[u8] = b"PAR1";
@@ -194,7 +194,7 @@ impl Sink for ParquetSink {
         let (chunks, file) = (in_order(columns)?, Arc::clone(&self.file));
         let descriptor = Arc::clone(&self.descriptor);
         Ok(Box::new(move || {
-            let mut file = locked(&file);
+            let mut file = lock(&file);
             file.as_mut().ok_or_else(finished_already)?.append(descriptor, chunks, rows)
         }))
     }
@@ -209,7 +209,7 @@ impl Sink for ParquetSink {
 
     fn finish(&self) -> Result<()> {
         let OpenFile { mut destination, row_groups, most_entries, .. } =
-            locked(&self.file).take().ok_or_else(finished_already)?;
+            lock(&self.file).take().ok_or_else(finished_already)?;
         let schema = schema::with_room_for_entries(&self.schema, &most_entries);
         let pairs = schema.metadata().iter().map(|(key, value)| (key.clone(), value.clone()));
         let pairs = pairs.chain([(ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(&schema))]);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use pivotry_base::Result;
+use pivotry_base::{Result, lock};
 use rayon::prelude::*;
 
 use super::columns::Columns;
@@ -13,11 +13,11 @@ use super::merge::{Share, move_groups, separate};
 use super::setup::Setup;
 use super::table::Table;
 use super::{Across, GroupBy, Grouped, Routed, state};
+use crate::Thresholds;
 use crate::aggregate::{Position, Positions};
 use crate::categories::Dictionaries;
 use crate::coder::KeyHasher;
 use crate::fields::evaluate;
-use crate::{Thresholds, lock};
 
 /// Partitions for each thread: enough to even out their sizes, and few enough that each one's share of
 /// a batch is worth a call.

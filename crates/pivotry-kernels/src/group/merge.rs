@@ -5,14 +5,13 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use pivotry_base::Result;
+use pivotry_base::{Result, lock};
 use rayon::prelude::*;
 
 use super::route::partition_of;
 use super::table::Table;
 use crate::buckets::sort_by_bucket;
 use crate::coder::KeyHasher;
-use crate::lock;
 
 /// The size of the sieve that finds the rows which several tables may hold.
 const BITS_PER_ROW: usize = 32;

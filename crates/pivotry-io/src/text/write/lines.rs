@@ -7,10 +7,10 @@ use arrow::array::{Array, AsArray, RecordBatch, StructArray};
 use arrow::datatypes::{DataType, SchemaRef};
 use pivotry_base::coded::field_for;
 use pivotry_base::spell::{Notation, Speller};
-use pivotry_base::{Notes, Result, batch_rows};
+use pivotry_base::{Notes, Result, batch_rows, lock};
 
 use crate::destination::Destination;
-use crate::sink::{finished_already, locked};
+use crate::sink::finished_already;
 use crate::text::content::is_line_break;
 use crate::text::csv::SEPARATORS;
 use crate::{Append, Block, BlockSize, Sink};
@@ -132,7 +132,7 @@ impl Sink for LineSink {
         }
         let (output, is_array) = (Arc::clone(&self.output), self.style == Style::JsonArray);
         Ok(Box::new(move || {
-            let mut output = locked(&output);
+            let mut output = lock(&output);
             // No comma stands before an array's first item.
             let skipped = usize::from(is_array && output.head.is_some());
             output.write(text.get(skipped..).unwrap_or_default())
@@ -140,7 +140,7 @@ impl Sink for LineSink {
     }
 
     fn finish(&self) -> Result<()> {
-        let mut output = locked(&self.output);
+        let mut output = lock(&self.output);
         output.write(if self.style == Style::JsonArray { b"\n]\n" } else { b"" })?;
         output.destination.take().ok_or_else(finished_already)?.commit()
     }

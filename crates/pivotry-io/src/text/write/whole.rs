@@ -6,10 +6,10 @@ use arrow::array::StringArray;
 use arrow::datatypes::{DataType, Field, SchemaRef};
 use pivotry_base::coded::value_type;
 use pivotry_base::spell::{Notation, Speller};
-use pivotry_base::{Result, batch_rows};
+use pivotry_base::{Result, batch_rows, lock};
 
 use crate::destination::Destination;
-use crate::sink::{finished_already, locked};
+use crate::sink::finished_already;
 use crate::{Append, Block, BlockSize, Sink};
 
 /// A format that needs the whole result.
@@ -99,7 +99,7 @@ impl<D: Document> Sink for WholeSink<D> {
         let batches = batches.collect::<Result<Vec<_>>>()?;
         let (document, gathered) = (Arc::clone(&self.document), Arc::clone(&self.gathered));
         Ok(Box::new(move || {
-            let mut gathered = locked(&gathered);
+            let mut gathered = lock(&gathered);
             let (table, _) = gathered.as_mut().ok_or_else(finished_already)?;
             table.rows += rows;
             table.batches.extend(batches);
@@ -108,7 +108,7 @@ impl<D: Document> Sink for WholeSink<D> {
     }
 
     fn finish(&self) -> Result<()> {
-        let gathered = locked(&self.gathered).take();
+        let gathered = lock(&self.gathered).take();
         let (table, mut destination) = gathered.ok_or_else(finished_already)?;
         self.document.write(&table, &mut destination)?;
         destination.commit()
