@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use arrow::array::RecordBatch;
 use pivotry_base::{Notes, Result, WriteOptions};
 use pivotry_io::{Context, Output, Source};
 use pivotry_plan::planner::{Operator, Pass, SourceFacts, Stage};
 
+use crate::ordered::Lanes;
 use crate::scan::Scanner;
 use crate::stream::Stream;
 use crate::{Phase, Runner, write};
@@ -19,6 +21,8 @@ pub(crate) struct Execution<'a> {
     pub(crate) runner: &'a Runner,
     pub(crate) notes: Notes,
     pub(crate) clock: &'a mut Clock,
+    /// States of an earlier run, which the first grouping takes up.
+    pub(crate) earlier: Option<Lanes<RecordBatch>>,
 }
 
 /// A plan that has run until the schema of its result is known.

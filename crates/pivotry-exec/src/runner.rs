@@ -56,7 +56,7 @@ impl Runner {
                 self.attempt(open, self.shows_rows_early(), clock, |execution, source| {
                     execution.start(source)
                 })?;
-            Execution { runner: self, notes: notes.clone(), clock }
+            Execution { runner: self, notes: notes.clone(), clock, earlier: None }
                 .write(started, output, options)?;
             notes
         };
@@ -113,7 +113,8 @@ impl Runner {
             clock.lap("type");
         }
         loop {
-            let mut execution = Execution { runner: self, notes: Notes::default(), clock };
+            let mut execution =
+                Execution { runner: self, notes: Notes::default(), clock, earlier: None };
             match work(&mut execution, &source) {
                 Ok(result) => return Ok((result, execution.notes)),
                 Err(error) => source = self.pool.install(|| retyped(source, error))?,

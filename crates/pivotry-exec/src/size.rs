@@ -16,6 +16,12 @@ impl Size for RecordBatch {
     }
 }
 
+impl Size for () {
+    fn bytes(&self) -> usize {
+        0
+    }
+}
+
 impl Size for Routed {
     fn bytes(&self) -> usize {
         self.batch().bytes()

@@ -2,20 +2,31 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use pivotry_base::{Cause, Result};
 use pivotry_kernels::aggregate::Position;
 use pivotry_kernels::{Grouping, Routed, Sort, Sorter};
 use pivotry_plan::planner::Group;
 
 use crate::execution::Execution;
-use crate::ordered::{Lane, Ordered, deferred};
+use crate::ordered::{Lane, Lanes, Ordered, deferred};
 use crate::stream::Stream;
 
 impl Execution<'_> {
-    pub(crate) fn group(&mut self, input: Stream, group: &Group) -> Result<Stream> {
+    /// A grouping that has taken the [earlier states](Self::earlier) and all the rows. The states'
+    /// positions count on each lane being the piece of its own number, with its rows numbered from 0.
+    fn absorb(&mut self, input: Stream, group: &Group) -> Result<Arc<Grouping>> {
         let (pool, thresholds) = (&self.runner.pool, self.runner.plan.thresholds());
         let grouping =
             Arc::new(pool.install(|| Grouping::new(&group.spec, &input.schema, thresholds))?);
+        if let Some(earlier) = self.earlier.take() {
+            let grouping = Arc::clone(&grouping);
+            let lanes = earlier.map(move |lane| {
+                let grouping = Arc::clone(&grouping);
+                Ok(Box::new(lane?.map(move |states| grouping.import(&states?))) as Lane<()>)
+            });
+            Ordered::new(Box::new(lanes), pool).collect::<Result<()>>()?;
+        }
         let shared = Arc::clone(&grouping);
         let lanes =
             input.into_lanes(&self.runner.context.cancel).enumerate().map(move |(piece, lane)| {
@@ -39,7 +50,27 @@ impl Execution<'_> {
         }
         pool.install(|| grouping.deliver(&std::mem::take(&mut round)))?;
         self.clock.lap("group");
+        Ok(grouping)
+    }
 
+    /// The exported states of a grouping in place of its result, in any order.
+    #[expect(dead_code, reason = "incremental jobs are about to use it")]
+    pub(crate) fn states(&mut self, input: Stream, group: &Group) -> Result<Lanes<RecordBatch>> {
+        let grouping = self.absorb(input, group)?;
+        let grouped = Arc::new(self.runner.pool.install(|| grouping.finish())?);
+        self.notes.leave_out(Cause::OtherValues, grouped.other_rows());
+        self.clock.lap("merge");
+        Ok(Box::new((0..grouped.batches()).map(move |index| {
+            let grouped = Arc::clone(&grouped);
+            Ok(deferred(move || match grouped.export(index) {
+                Ok(states) => states.into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(error)],
+            }))
+        })))
+    }
+
+    pub(crate) fn group(&mut self, input: Stream, group: &Group) -> Result<Stream> {
+        let (grouping, pool) = (self.absorb(input, group)?, &self.runner.pool);
         let grouped = Arc::new(pool.install(|| grouping.finish())?);
         group.check(&grouped)?;
         self.notes.leave_out(Cause::OtherValues, grouped.other_rows());

@@ -49,7 +49,9 @@ mod unpivot;
 
 pub use explode::{Explode, Exploded, Exploder, Split};
 pub use fields::{Named, check_distinct};
-pub use group::{Across, GroupBy, Grouped, Grouping, MAX_COLUMNS, Measure, Pivot, Routed, Spread};
+pub use group::{
+    Across, GroupBy, Grouped, Grouping, MAX_COLUMNS, Measure, Pivot, Routed, Spread, renumber,
+};
 pub use pivotry_base::coded::plain_batch;
 pub use pivotry_base::{Error, ErrorKind, Notes, Result};
 pub use sort::{Keyed, Sort, Sorted, Sorter};

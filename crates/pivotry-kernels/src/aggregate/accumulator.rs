@@ -19,6 +19,12 @@ pub trait AggregateFunction: Send + Sync {
     /// A new state with no cells, or an error if the arguments do not suit the function. Each argument
     /// knows its [type](Expr::data_type) and, if it is a constant, its [value](Expr::as_literal).
     fn state(&self, arguments: &[Expr]) -> Result<State>;
+
+    /// Any text that changes whenever the results or the exported states do. Without it, an incremental
+    /// job cannot trust what an earlier run computed, and reads everything again.
+    fn version(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// The states of one aggregate for many cells, which are numbered from 0.
@@ -39,6 +45,12 @@ pub trait Accumulator: Send + Sync {
 pub trait Mergeable: Accumulator + Any {
     /// The states of these cells, as arrays with one row for each and with the same types in every call.
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>>;
+
+    /// Which of the exported arrays holds [`Positions`], as 64-bit integers or lists of them. A later run
+    /// numbers the rows anew, and must change these to match.
+    fn positions(&self) -> Option<usize> {
+        None
+    }
 
     /// Adds each row of exported states to a cell. Several rows may name one cell.
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()>;
@@ -137,6 +149,21 @@ impl Position {
             ));
         }
         Ok(Self((piece as i64) << Self::ROW_BITS | row as i64))
+    }
+
+    /// The position that a number in exported states stands for.
+    pub fn from_number(number: i64) -> Self {
+        Self(number)
+    }
+
+    /// The number that stands for it in exported states.
+    pub fn number(self) -> i64 {
+        self.0
+    }
+
+    /// The piece, and the row in it.
+    pub fn parts(self) -> (usize, u64) {
+        ((self.0 >> Self::ROW_BITS) as usize, self.0 as u64 % (1 << Self::ROW_BITS))
     }
 }
 

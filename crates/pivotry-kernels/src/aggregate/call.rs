@@ -10,6 +10,7 @@ use pivotry_base::{Error, Result};
 use super::{AggregateFunction, Arguments, BUILT_INS, Function, State, built_in_names, gather};
 use crate::Thresholds;
 use crate::expr::Expr;
+use crate::shape::{AnyShape, Purpose};
 
 /// `function([distinct] arguments [order by keys]) [filter (where condition)]`.
 #[derive(Clone)]
@@ -61,6 +62,20 @@ impl Call {
     pub fn result_type(&self) -> Result<DataType> {
         let none = self.state(&Thresholds::default())?.finish(&[]).map_err(|fault| fault.error)?;
         Ok(none.data_type().clone())
+    }
+
+    /// Whether its exported states mean the same to every later release. A sketch of values that are
+    /// hashed in Arrow's row format does not, since that format may change.
+    pub fn has_lasting_states(&self) -> Result<bool> {
+        let is_sketch = self.name() == "approx_count_distinct";
+        let is_lasting = match self.arguments.first().filter(|_| is_sketch) {
+            Some(value) => match AnyShape::of(value.data_type(), Purpose::Key)? {
+                AnyShape::Words(_) => true,
+                AnyShape::Bytes(shape) => shape.is_verbatim(),
+            },
+            None => true,
+        };
+        Ok(is_lasting && self.state(&Thresholds::default())?.mergeable().is_ok())
     }
 
     /// What the accumulator is given for each row: the arguments, then the `order by` keys.

@@ -168,6 +168,10 @@ impl Mergeable for Gather {
             .collect()
     }
 
+    fn positions(&self) -> Option<usize> {
+        Some(0)
+    }
+
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         let columns: Vec<_> = states.iter().map(items).collect();
         let positions = Positions::Each(columns[0].as_primitive::<Int64Type>().values());

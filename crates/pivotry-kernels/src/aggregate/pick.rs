@@ -210,6 +210,10 @@ impl<S: Shape, O: Order> Mergeable for Pick<S, O> {
             .collect())
     }
 
+    fn positions(&self) -> Option<usize> {
+        Some(0)
+    }
+
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         self.add(
             cells,

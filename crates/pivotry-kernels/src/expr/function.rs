@@ -47,6 +47,12 @@ pub trait ScalarFunction: Send + Sync {
 
     /// Checks the arguments, converts them to the types that it wants, and says how to compute.
     fn bind(&self, call: &mut Call) -> Result<Kernel>;
+
+    /// Any text that changes whenever the results do. Without it, an incremental job cannot trust what
+    /// an earlier run computed, and reads everything again.
+    fn version(&self) -> Option<&str> {
+        None
+    }
 }
 
 type Compute = dyn Fn(&[Value], usize) -> Result<ArrayRef> + Send + Sync;

@@ -35,3 +35,4 @@ pub use grouping::Grouping;
 pub use result::Grouped;
 pub use route::Routed;
 pub use spec::{Across, GroupBy, MAX_COLUMNS, Measure, Pivot, Spread};
+pub use state::renumber;

@@ -3,15 +3,20 @@
 //! The batch is long: one row for each reached cell. Its columns are the `by` keys, the `on` keys, the
 //! position of the group's first row, and the parts of each call's state. It holds values, never ids or
 //! hashes, and its schema follows from the [`GroupBy`](super::GroupBy) alone.
+//!
+//! Incremental jobs store these batches, so their columns must keep their meaning in later releases.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, ListArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use pivotry_base::coded::unwrapped;
 use pivotry_base::{Error, Result};
 
 use super::table::{KeyedCells, Table};
+
+/// How the names of the columns that hold positions end.
+const POSITION: &str = "position";
 
 pub(super) fn export(table: &Table, rows: &[u32]) -> Result<RecordBatch> {
     if !table.setup.is_mergeable()? {
@@ -21,17 +26,19 @@ pub(super) fn export(table: &Table, rows: &[u32]) -> Result<RecordBatch> {
     }
     let (KeyedCells { by, on, first }, cells) = table.keyed_cells(rows)?;
     let mut columns = Vec::new();
-    let mut add = |prefix: &str, arrays: Vec<ArrayRef>| {
+    let mut add = |prefix: &str, arrays: Vec<ArrayRef>, positions: Option<usize>| {
         arrays.iter().enumerate().try_for_each(|(index, array)| {
-            columns.push((format!("{prefix}_{index}"), unwrapped(array)?, true));
+            let part = if positions == Some(index) { POSITION.into() } else { index.to_string() };
+            columns.push((format!("{prefix}_{part}"), unwrapped(array)?, true));
             Ok::<_, Error>(())
         })
     };
-    add("by", by)?;
-    add("on", on)?;
-    add("position", vec![Arc::new(Int64Array::from(first))])?;
+    add("by", by, None)?;
+    add("on", on, None)?;
+    add("first", vec![Arc::new(Int64Array::from(first))], Some(0))?;
     for (call, state) in table.cell_states.iter().enumerate() {
-        add(&format!("state_{call}"), state.mergeable()?.export(&cells)?)?;
+        let state = state.mergeable()?;
+        add(&format!("state_{call}"), state.export(&cells)?, state.positions())?;
     }
     Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
 }
@@ -57,4 +64,24 @@ pub(super) fn import(table: &mut Table, states: &RecordBatch) -> Result<()> {
         let parts: Vec<_> = columns.by_ref().take(state.export(&[])?.len()).collect();
         state.import(&cells, &parts)
     })
+}
+
+/// [Exported](super::Grouped::export) states with another number for each position in them. It is for
+/// the caller to keep the positions in order.
+pub fn renumber(states: &RecordBatch, number: impl Fn(i64) -> i64) -> Result<RecordBatch> {
+    let changed = |positions: &ArrayRef| match positions.as_primitive_opt::<Int64Type>() {
+        Some(positions) => Ok(Arc::new(positions.unary::<_, Int64Type>(&number)) as ArrayRef),
+        None => Err(Error::data("the positions in these states are not 64-bit integers")),
+    };
+    let (schema, mut columns, _) = states.clone().into_parts();
+    let named = schema.fields().iter().zip(&mut columns);
+    for (_, column) in named.filter(|(field, _)| field.name().ends_with(POSITION)) {
+        *column = match column.as_list_opt::<i32>().cloned().map(ListArray::into_parts) {
+            Some((item, offsets, positions, nulls)) => {
+                Arc::new(ListArray::try_new(item, offsets, changed(&positions)?, nulls)?)
+            }
+            None => changed(column)?,
+        };
+    }
+    Ok(RecordBatch::try_new(schema, columns)?)
 }

@@ -42,6 +42,11 @@ impl Bytes {
         };
         Ok(Self { data_type: data_type.clone(), encoded })
     }
+
+    /// Whether the values are their own bytes.
+    pub(crate) fn is_verbatim(&self) -> bool {
+        self.encoded.is_none()
+    }
 }
 
 impl Shape for Bytes {
