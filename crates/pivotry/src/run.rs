@@ -107,6 +107,12 @@ impl Run {
         self
     }
 
+    /// Fixes the clock, at a date or time in ISO 8601.
+    pub fn now(mut self, time: impl Into<String>) -> Self {
+        self.environment.now = Some(time.into());
+        self
+    }
+
     /// Lets `agg` call a function of your own.
     pub fn aggregate_function(mut self, function: Arc<dyn AggregateFunction>) -> Self {
         self.environment.aggregate_functions.push(function);

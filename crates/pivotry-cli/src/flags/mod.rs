@@ -46,6 +46,9 @@ pub struct RunFlags {
     /// The zone of times that carry none [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
+    /// Fix the clock, as in 2025-03-01T12:00:00Z
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
     /// Threads to work on [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -71,6 +74,9 @@ impl Shared {
 
 impl RunFlags {
     pub fn configure(&self, mut run: Run) -> Run {
+        if let Some(time) = &self.now {
+            run = run.now(time);
+        }
         if let Some(threads) = self.threads {
             run = run.threads(threads.get());
         }

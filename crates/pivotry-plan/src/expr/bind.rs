@@ -1,9 +1,8 @@
 //! Checking a syntax tree against a schema.
 
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
-use arrow::array::{AsArray, TimestampMicrosecondArray};
+use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Schema};
 use pivotry_base::{Error, Result};
 use pivotry_kernels::expr::{Expr, OnFailure, builtin};
@@ -145,6 +144,9 @@ impl Binder {
         let zone = &self.zone;
         let own =
             self.functions.iter().rfind(|function| function.name().eq_ignore_ascii_case(name));
+        if own.is_some_and(|own| own.version().is_none()) {
+            self.note_unsteady(name);
+        }
         if let Some(function) = own.map(|function| &**function).or(builtin(name)) {
             return Expr::call(function, arguments, zone);
         }
@@ -159,16 +161,9 @@ impl Binder {
                 Expr::case(vec![(when.clone(), then.clone())], Some(otherwise.clone()), zone)
             }
             ("date", [time]) => date(time),
-            ("today", []) => date(&self.now()),
-            ("now", []) => Ok(self.now()),
+            ("today", []) => date(&self.read_clock(name)),
+            ("now", []) => Ok(self.read_clock(name)),
             _ => Err(Error::job(format!("{name} cannot take {} arguments", arguments.len()))),
         }
-    }
-
-    fn now(&self) -> Expr {
-        let micros = self.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
-        Expr::literal(Arc::new(
-            TimestampMicrosecondArray::from(vec![micros]).with_timezone(self.zone.name()),
-        ))
     }
 }

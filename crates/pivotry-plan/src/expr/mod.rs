@@ -4,6 +4,7 @@
 //! check that tree against a schema. A text that is exactly a column's name is never parsed at all.
 
 mod bind;
+mod clock;
 mod dialect;
 mod list;
 mod literal;
@@ -11,8 +12,7 @@ mod measure;
 mod syntax;
 mod tokens;
 
-use std::sync::Arc;
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex};
 
 use arrow::datatypes::Schema;
 use pivotry_base::{Error, ErrorKind, Result, names};
@@ -32,8 +32,10 @@ pub const DEEPEST: usize = 256;
 #[derive(Clone)]
 pub struct Binder {
     zone: Zone,
-    /// What `now()` gives throughout the run.
-    started: SystemTime,
+    /// What `now()` gives throughout the run, in microseconds since 1970.
+    now: i64,
+    /// Each call so far of a function that may answer differently in another run.
+    unsteady: Arc<Mutex<Vec<String>>>,
     functions: Vec<Arc<dyn ScalarFunction>>,
     aggregate_names: Vec<String>,
 }
@@ -60,7 +62,7 @@ impl Binder {
     ) -> Result<Self> {
         let zone = timezone.map(Zone::new).transpose()?.unwrap_or_default();
         aggregate_names.iter_mut().for_each(|name| *name = name.to_lowercase());
-        Ok(Self { zone, started: SystemTime::now(), functions, aggregate_names })
+        Ok(Self { zone, now: clock::now(), unsteady: Arc::default(), functions, aggregate_names })
     }
 
     /// The zone of times that carry none.

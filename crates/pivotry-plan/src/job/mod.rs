@@ -9,17 +9,20 @@ mod read;
 mod schema;
 mod steps;
 mod text;
+mod time;
 mod values;
 mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use pivotry_base::{Error, ErrorKind, ReadOptions, Result, WriteOptions};
 use schemars::JsonSchema;
 
 pub use steps::{Aggregate, Explode, Order, Others, Pivot, Spread, Step, Totals, Unpivot};
 pub use text::Text;
+pub use time::Hold;
 pub use values::PivotValue;
 
 /// A Pivotry job: inputs, the steps that reshape them, and an output.
@@ -36,6 +39,15 @@ pub struct Job {
     pub write: WriteOptions,
     /// The zone of times that carry none; by default UTC.
     pub timezone: Option<String>,
+    /// Read only what is new at each run, and merge it with a state that is kept beside the output.
+    pub incremental: bool,
+    /// In an incremental job, go on counting the rows of an input file after it has been deleted.
+    pub keep_deleted: bool,
+    /// Keep input rows out of the result until they are old enough.
+    pub hold: Option<Hold>,
+    /// How often `--watch` runs the job, such as `30s` or `5m`; by default every minute.
+    #[schemars(with = "Option<String>")]
+    pub frequency: Option<Duration>,
     /// The steps, in order.
     pub steps: Vec<Step>,
 }

@@ -33,6 +33,10 @@ pub(super) fn job(document: &Document, node: &Node) -> Result<Job> {
         read: keys.take("read"),
         write: keys.take("write"),
         timezone: keys.take("timezone"),
+        incremental: keys.take("incremental"),
+        keep_deleted: keys.take("keep_deleted"),
+        hold: keys.take("hold"),
+        frequency: keys.take("frequency"),
         steps: keys.take("steps"),
     })
 }

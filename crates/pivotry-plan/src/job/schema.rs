@@ -24,8 +24,10 @@ impl Transform for Shorthands {
             .get("properties")
             .filter(|keys| keys.as_object().is_some_and(|keys| keys.len() > 1))
         {
-            let required: Vec<_> =
-                ["on", "column"].into_iter().filter(|key| keys.contains_key(*key)).collect();
+            let required: Vec<_> = ["on", "time", "column"]
+                .into_iter()
+                .filter(|key| keys.contains_key(*key))
+                .collect();
             schema.remove("required");
             if !required.is_empty() {
                 schema.insert("required".to_owned(), json!(required));

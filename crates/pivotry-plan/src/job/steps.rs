@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::{PivotValue, Text};
 
 /// One step of a job. Wherever a step takes a list, one text may hold several items between commas.
-#[derive(Clone, Debug, PartialEq, JsonSchema)]
-#[schemars(rename_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Step {
     /// Keep the rows for which a condition is true.
     Filter(Text),
@@ -37,7 +38,7 @@ pub enum Step {
 }
 
 /// One row for each distinct `by`, in order of first appearance.
-#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Aggregate {
     /// The columns or expressions that make a group. With none, all rows are one group.
@@ -47,7 +48,7 @@ pub struct Aggregate {
 }
 
 /// An aggregate with one column for each distinct `on` value and each `agg`.
-#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Pivot {
     /// The row keys; by default, every column not used in `on` or `agg`.
@@ -71,8 +72,8 @@ pub struct Pivot {
 }
 
 /// What a pivot does with a row whose value is not among its `values`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
-#[schemars(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Others {
     /// Add it to no cell, and report how many such rows there were.
     #[default]
@@ -82,8 +83,8 @@ pub enum Others {
 }
 
 /// The totals that a pivot adds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
-#[schemars(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Totals {
     /// A last column, over all values.
     Column,
@@ -94,7 +95,7 @@ pub enum Totals {
 }
 
 /// One row for each input row and each of its `columns`.
-#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Unpivot {
     /// The columns repeated on each output row; by default, all that are not in `columns`.
@@ -121,8 +122,8 @@ pub struct Unpivot {
 }
 
 /// The order of an unpivot's output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
-#[schemars(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Order {
     /// Each input row's outputs stand together.
     #[default]
@@ -132,13 +133,13 @@ pub enum Order {
 }
 
 /// One row for each item of a list or entry of a map.
-#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Explode {
     /// The lists, which may be paths into structs. Several are exploded side by side.
     pub column: Vec<Text>,
     /// The names of the items; by default, those of the lists.
-    #[schemars(rename = "as")]
+    #[serde(rename = "as")]
     pub as_: Vec<Text>,
     /// Keep the list, and add the item as a last column.
     pub keep: bool,
@@ -153,7 +154,7 @@ pub struct Explode {
 }
 
 /// A pivot by position: successive rows of a group become columns `amount_1`, `amount_2` and so on.
-#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Spread {
     /// The columns or expressions that make a group.

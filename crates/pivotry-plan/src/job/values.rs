@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Serialize;
 
 use super::Text;
 
 /// The value that one of a pivot's columns stands for: a part for each `on`, where `None` is null.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct PivotValue(pub Vec<Option<Text>>);
 
 impl PivotValue {

@@ -30,6 +30,8 @@ pub use operator::{Group, Operator, RowOperator};
 pub struct Environment {
     /// The zone of times that carry none; by default UTC.
     pub timezone: Option<String>,
+    /// What `now()` gives, in ISO 8601; by default, the time at which the plan is made.
+    pub now: Option<String>,
     /// The user's own scalar functions, which hide built-in ones of the same name.
     pub scalar_functions: Vec<Arc<dyn ScalarFunction>>,
     /// The user's own aggregate functions, likewise.
@@ -101,11 +103,12 @@ impl Plan {
     pub fn new(steps: Vec<Step>, environment: Environment) -> Result<Self> {
         let own = environment.aggregate_functions.iter().map(|function| function.name().to_owned());
         let aggregates = own.chain(built_in_names().map(str::to_owned)).collect();
-        let binder = Binder::new(
+        let mut binder = Binder::new(
             environment.timezone.as_deref(),
             environment.scalar_functions.clone(),
             aggregates,
         )?;
+        environment.now.iter().try_for_each(|now| binder.set_now(now))?;
         steps.iter().try_for_each(|step| bind::check(step, &binder))?;
         Ok(Self { steps, binder, environment })
     }

@@ -142,7 +142,12 @@ fn call(input: Input, syntax: &CallSyntax, by: &[Named]) -> Result<Call> {
         _ if syntax.bare && syntax.args.iter().all(is_key) => {
             Call::new("first", syntax.args.clone())?
         }
-        Some(own) => Call::own(Arc::clone(own), syntax.args.clone()),
+        Some(own) => {
+            if own.version().is_none() {
+                input.binder().note_unsteady(own.name());
+            }
+            Call::own(Arc::clone(own), syntax.args.clone())
+        }
         None => Call::new(&syntax.function, syntax.args.clone())?,
     };
     (call.distinct, call.filter, call.order_by) =

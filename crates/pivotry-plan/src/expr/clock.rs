@@ -1,0 +1,57 @@
+//! A run's clock, and the calls that may answer differently in another run.
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use arrow::array::{AsArray, StringArray, TimestampMicrosecondArray};
+use arrow::datatypes::TimestampMicrosecondType;
+use pivotry_base::{Error, Result, lock};
+use pivotry_kernels::expr::{Expr, OnFailure};
+
+use super::Binder;
+
+/// The microseconds since 1970.
+pub(super) fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64
+}
+
+impl Binder {
+    /// Fixes the clock at a date or time in ISO 8601, which is in the run's zone unless it has an offset.
+    pub fn set_now(&mut self, time: &str) -> Result<()> {
+        let text = Expr::literal(Arc::new(StringArray::from(vec![time])));
+        let cast = text.written_cast(self.instant(0).data_type(), OnFailure::Error, &self.zone);
+        let micros = cast.ok().and_then(|cast| {
+            cast.as_literal()?.as_primitive_opt::<TimestampMicrosecondType>()?.iter().next()?
+        });
+        self.now = micros.ok_or_else(|| {
+            Error::job(format!("--now takes a time, not '{time}'"))
+                .with_help("write it as 2025-03-01, or as 2025-03-01T12:00:00Z")
+        })?;
+        Ok(())
+    }
+
+    /// What `now()` gives, in microseconds since 1970.
+    pub fn now(&self) -> i64 {
+        self.now
+    }
+
+    /// The name of each function, once for each call bound so far, that may answer differently in
+    /// another run: those that read the clock, and the user's own that state no version.
+    pub fn unsteady_calls(&self) -> Vec<String> {
+        lock(&self.unsteady).clone()
+    }
+
+    pub(crate) fn note_unsteady(&self, function: &str) {
+        lock(&self.unsteady).push(function.to_owned());
+    }
+
+    pub(super) fn read_clock(&self, function: &str) -> Expr {
+        self.note_unsteady(function);
+        self.instant(self.now)
+    }
+
+    fn instant(&self, micros: i64) -> Expr {
+        let time = TimestampMicrosecondArray::from(vec![micros]);
+        Expr::literal(Arc::new(time.with_timezone(self.zone.name())))
+    }
+}
