@@ -24,6 +24,8 @@ pub enum Cause {
     Rejected,
     /// Rows that a filter did not keep.
     Filter,
+    /// Error records: rows that a `require` dropped.
+    Unmet,
     /// Rows whose `on` value is not among a pivot's `values`.
     OtherValues,
     /// Rows of nulls that an unpivot dropped.
@@ -36,11 +38,13 @@ pub enum Cause {
 #[derive(Clone, Debug, Default)]
 pub struct Notes(Arc<Mutex<Noted>>);
 
-/// What [`Notes`] hold. Both parts are sorted, so that they do not depend on the threads.
+/// What [`Notes`] hold. All parts are sorted, so that they do not depend on the threads.
 #[derive(Clone, Debug, Default)]
 pub struct Noted {
     /// Rows left out, by cause.
     pub left_out: BTreeMap<Cause, u64>,
+    /// The rows of [`Cause::Unmet`], by what was wrong with them.
+    pub unmet: BTreeMap<String, u64>,
     /// Each distinct warning.
     pub warnings: BTreeSet<String>,
 }
@@ -51,6 +55,12 @@ impl Notes {
         if rows > 0 {
             self.with(|noted| *noted.left_out.entry(cause).or_default() += rows);
         }
+    }
+
+    /// Counts rows that a `require` dropped.
+    pub fn leave_out_unmet(&self, reason: String, rows: u64) {
+        self.leave_out(Cause::Unmet, rows);
+        self.with(|noted| *noted.unmet.entry(reason).or_default() += rows);
     }
 
     /// Adds a warning.

@@ -19,6 +19,9 @@ pub struct Report {
     pub rows_written: u64,
     /// Rows that did not reach the result, by cause.
     pub left_out: BTreeMap<Cause, u64>,
+    /// The rows that `require` steps dropped, by what was wrong with them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unmet: BTreeMap<String, u64>,
     /// Anything else that the user should know.
     pub warnings: Vec<String>,
     /// Where the time went, in order.
@@ -54,7 +57,10 @@ impl Report {
                 _ => None,
             }
         });
-        left_out.chain(self.warnings.iter().cloned()).collect()
+        let unmet = self.unmet.iter().map(|(reason, &count)| {
+            format!("left out {count} error record{}: {reason}", if count == 1 { "" } else { "s" })
+        });
+        left_out.chain(unmet).chain(self.warnings.iter().cloned()).collect()
     }
 }
 

@@ -190,12 +190,13 @@ impl Iterator for Rows {
 }
 
 fn report(progress: &Progress, notes: &Notes, clock: &Clock) -> Report {
-    let Noted { left_out, warnings } = notes.so_far();
+    let Noted { left_out, unmet, warnings } = notes.so_far();
     Report {
         rows_read: progress.rows_read(),
         rows_skipped: progress.0.rows_skipped.load(Relaxed),
         rows_written: progress.rows_written(),
         left_out,
+        unmet,
         warnings: warnings.into_iter().collect(),
         phases: clock.phases.clone(),
     }

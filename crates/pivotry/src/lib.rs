@@ -43,8 +43,8 @@ pub use pivotry_base::{
 pub use pivotry_exec::{Phase, Progress, Report};
 pub use pivotry_kernels::Thresholds;
 pub use pivotry_plan::job::{
-    Aggregate, Explode, Hold, Job, Order, Others, Pivot, PivotValue, Spread, Step, Text, Totals,
-    Unpivot,
+    Aggregate, Explode, Hold, Job, Order, Others, Otherwise, Pivot, PivotValue, Require, Spread,
+    Step, Text, Totals, Unpivot,
 };
 pub use rayon;
 pub use reader::Reader;

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::{Aggregate, Explode, Format, Pivot, ReadOptions, Run, Spread, Step, Text, Unpivot};
+use crate::{
+    Aggregate, Explode, Format, Pivot, ReadOptions, Require, Run, Spread, Step, Text, Unpivot,
+};
 
 fn texts(items: impl IntoIterator<Item = impl Into<Text>>) -> Vec<Text> {
     items.into_iter().map(Into::into).collect()
@@ -43,6 +45,11 @@ impl Run {
     /// Keeps the rows for which a SQL condition is true.
     pub fn filter(self, condition: impl Into<Text>) -> Self {
         self.step(Step::Filter(condition.into()))
+    }
+
+    /// Fails at a row that does not meet a condition, or drops and reports such rows.
+    pub fn require(self, require: Require) -> Self {
+        self.step(require)
     }
 
     /// Keeps only these columns or expressions; `*` is every column.

@@ -29,6 +29,9 @@ pub struct Flags {
     /// The input rows in each output row [default: the largest group's]
     #[arg(long, value_name = "N")]
     size: Option<usize>,
+    /// Name the columns amount, amount_1, ... in place of amount_1, amount_2, ...
+    #[arg(long)]
+    bare_first: bool,
     /// Aggregates over the input rows of each output row
     #[arg(long, value_name = "AGGS")]
     agg: Vec<Text>,
@@ -42,7 +45,8 @@ pub struct Flags {
 
 impl StepFlags for Flags {
     fn into_step(self) -> Option<Step> {
-        let Self { by, columns, size, agg, position, max_columns } = self;
-        Some(Spread { by, columns: given(columns), size, agg, position, max_columns }.into())
+        let Self { by, columns, size, bare_first, agg, position, max_columns } = self;
+        let columns = given(columns);
+        Some(Spread { by, columns, size, bare_first, agg, position, max_columns }.into())
     }
 }

@@ -56,9 +56,11 @@ impl Heading {
             }
             Across::Rows(spread) => {
                 for (field, strip) in cell_strips() {
-                    (0..width).for_each(|slot| {
-                        add(field, format!("{}_{}", field.name(), slot + 1), (strip, slot))
-                    });
+                    let name = |slot| match slot + usize::from(!spread.bare_first) {
+                        0 => field.name().clone(),
+                        number => format!("{}_{number}", field.name()),
+                    };
+                    (0..width).for_each(|slot| add(field, name(slot), (strip, slot)));
                 }
                 let position =
                     spread.position.as_ref().map(|name| Field::new(name, DataType::Int64, true));

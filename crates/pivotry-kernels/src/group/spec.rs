@@ -68,6 +68,8 @@ pub struct Spread {
     pub columns: Vec<Named>,
     /// The rows of a group that share one output row; by default, all of them.
     pub size: Option<usize>,
+    /// Names the columns `name`, `name_1` and so on instead.
+    pub bare_first: bool,
     /// The name of a last column that numbers a group's output rows from 0.
     pub position: Option<String>,
     /// The most columns to make.
@@ -104,7 +106,13 @@ impl Pivot {
 impl Spread {
     /// A spread of these columns, with every default.
     pub fn of(columns: impl Into<Vec<Named>>) -> Self {
-        Self { columns: columns.into(), size: None, position: None, max_columns: MAX_COLUMNS }
+        Self {
+            columns: columns.into(),
+            size: None,
+            bare_first: false,
+            position: None,
+            max_columns: MAX_COLUMNS,
+        }
     }
 }
 

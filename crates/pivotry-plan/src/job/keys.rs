@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::value::{Error as SerdeError, StrDeserializer};
 
 use super::yaml::{Document, Node, Value};
-use super::{Order, Others, PivotValue, Text, Totals, params};
+use super::{Order, Others, Otherwise, PivotValue, Text, Totals, params};
 
 /// A value in a document, and the key that it belongs to.
 #[derive(Clone, Copy)]
@@ -200,6 +200,12 @@ impl Read for Format {
 }
 
 impl Read for Others {
+    fn read(at: At) -> Result<Self> {
+        at.word(Self::WORDS)
+    }
+}
+
+impl Read for Otherwise {
     fn read(at: At) -> Result<Self> {
         at.word(Self::WORDS)
     }

@@ -20,7 +20,9 @@ use std::time::Duration;
 use pivotry_base::{Error, ErrorKind, ReadOptions, Result, WriteOptions};
 use schemars::JsonSchema;
 
-pub use steps::{Aggregate, Explode, Order, Others, Pivot, Spread, Step, Totals, Unpivot};
+pub use steps::{
+    Aggregate, Explode, Order, Others, Otherwise, Pivot, Require, Spread, Step, Totals, Unpivot,
+};
 pub use text::Text;
 pub use time::Hold;
 pub use values::PivotValue;

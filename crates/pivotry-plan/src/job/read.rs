@@ -4,12 +4,13 @@ use pivotry_base::{Error, ReadOptions, Result, WriteOptions};
 
 use super::keys::{At, Entries, Read, choose};
 use super::yaml::{Document, Node};
-use super::{Aggregate, Explode, Job, Pivot, Spread, Step, Unpivot};
+use super::{Aggregate, Explode, Job, Pivot, Require, Spread, Step, Unpivot};
 
 type ReadStep = fn(At) -> Result<Step>;
 
 const STEPS: &[(&str, ReadStep)] = &[
     ("filter", |at| at.read().map(Step::Filter)),
+    ("require", require),
     ("select", |at| at.read().map(Step::Select)),
     ("set", |at| at.read().map(Step::Set)),
     ("drop", |at| at.read().map(Step::Drop)),
@@ -38,6 +39,16 @@ pub(super) fn job(document: &Document, node: &Node) -> Result<Job> {
         hold: keys.take("hold"),
         frequency: keys.take("frequency"),
         steps: keys.take("steps"),
+    })
+}
+
+fn require(at: At) -> Result<Step> {
+    at.keys(|keys| {
+        Step::Require(Require {
+            condition: keys.require("condition"),
+            otherwise: keys.take("otherwise"),
+            message: keys.take("message"),
+        })
     })
 }
 
@@ -98,6 +109,7 @@ fn spread(at: At) -> Result<Step> {
             by: keys.take("by"),
             columns: keys.take("columns"),
             size: keys.take("size"),
+            bare_first: keys.take("bare_first"),
             agg: keys.take("agg"),
             position: keys.take("position"),
             max_columns: keys.take("max_columns"),

@@ -13,6 +13,8 @@ use super::{PivotValue, Text};
 pub enum Step {
     /// Keep the rows for which a condition is true.
     Filter(Text),
+    /// Fail the job at a row for which a condition is not true, or drop and report such rows.
+    Require(Require),
     /// Keep only these columns or expressions; `*` is every column.
     Select(Vec<Text>),
     /// Add or replace columns, nested ones too: `price * 2 as double`.
@@ -35,6 +37,29 @@ pub enum Step {
     Explode(Explode),
     /// Put a group's successive rows side by side.
     Spread(Spread),
+}
+
+/// A condition that every row should meet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Require {
+    /// What must be true. A row for which it is false or null is an error record.
+    pub condition: Text,
+    /// What to do with an error record.
+    pub otherwise: Otherwise,
+    /// What the error or the report says of it; by default, the condition.
+    pub message: Option<Text>,
+}
+
+/// What a `require` does with a row that does not meet its condition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Otherwise {
+    /// Fail the job.
+    #[default]
+    Error,
+    /// Leave it out, and report how many such rows there were.
+    Drop,
 }
 
 /// One row for each distinct `by`, in order of first appearance.
@@ -163,6 +188,8 @@ pub struct Spread {
     pub columns: Option<Vec<Text>>,
     /// The input rows in each output row; by default, as many as the largest group has.
     pub size: Option<usize>,
+    /// Name the columns `amount`, `amount_1` and so on, in place of `amount_1`, `amount_2`.
+    pub bare_first: bool,
     /// Aggregates over the input rows of each output row.
     pub agg: Vec<Text>,
     /// A last column that numbers each group's output rows from 0.
@@ -216,6 +243,7 @@ macro_rules! builder {
     };
 }
 
+builder!(Require { lists:; values: otherwise: Otherwise; texts: message });
 builder!(Aggregate { lists: by, agg; values:; texts: });
 builder!(Pivot {
     lists: by, on, agg;
@@ -231,8 +259,16 @@ builder!(Explode {
 });
 builder!(Spread {
     lists: by, columns, agg;
-    values: size: usize, max_columns: usize; texts: position
+    values: size: usize, bare_first: bool, max_columns: usize; texts: position
 });
+
+impl Require {
+    /// Sets [`condition`](field@Self::condition).
+    #[must_use]
+    pub fn condition(self, condition: impl Into<Text>) -> Self {
+        Self { condition: condition.into(), ..self }
+    }
+}
 
 impl Pivot {
     /// Sets [`values`](field@Self::values).
@@ -261,6 +297,11 @@ impl Explode {
     pub fn split(self, separator: impl Into<String>) -> Self {
         Self { split: Some(separator.into()), ..self }
     }
+}
+
+impl Otherwise {
+    /// Each value, with its word in job files.
+    pub const WORDS: &[(&str, Self)] = &[("error", Self::Error), ("drop", Self::Drop)];
 }
 
 impl Others {

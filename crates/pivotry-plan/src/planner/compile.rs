@@ -107,7 +107,9 @@ pub(super) fn row_operator(
     thresholds: &Thresholds,
 ) -> Result<RowOperator> {
     match node {
-        Node::Filter(condition, output) => RowOperator::filter(condition, &output, input),
+        Node::Filter(condition, output, require) => {
+            RowOperator::filter(condition, &output, require, input)
+        }
         Node::Project(columns) => RowOperator::project(columns, input),
         Node::Explode(explode) => explode.bind(thresholds).map(RowOperator::explode),
         Node::Unpivot(unpivot, _) => unpivot.bind(thresholds).map(RowOperator::unpivot),
@@ -159,8 +161,9 @@ impl Passes<'_> {
 
     fn pass(&self, mut nodes: Vec<Node>, output: Needs) -> Result<Pass> {
         let schema = self.pruner.prune(&narrow(&mut nodes, output)[0]);
+        // A `require` has to see every row that reaches it.
         let filters = nodes.iter().map_while(|node| match node {
-            Node::Filter(condition, _) => Some(condition.condition()),
+            Node::Filter(condition, _, None) => Some(condition.condition()),
             _ => None,
         });
         let conditions: Vec<_> = filters.flatten().collect();

@@ -119,7 +119,8 @@ impl Lines {
 
     fn rows(&mut self, operator: &RowOperator) {
         match &*operator.kind {
-            RowKind::Filter(condition, _) => self.line("filter", condition.to_string()),
+            RowKind::Filter(condition, _, None) => self.line("filter", condition.to_string()),
+            RowKind::Filter(condition, _, Some(_)) => self.line("require", condition.to_string()),
             RowKind::Project(columns) => self.line("select", columns_of(columns)),
             RowKind::Explode(exploder) => {
                 let spec = exploder.spec();
@@ -177,11 +178,10 @@ fn outline(spec: &GroupBy) -> Result<Vec<(String, DataType)>> {
         key.1 = DataType::Utf8;
     }
     if let Across::Rows(spread) = &spec.across {
-        fields.extend(
-            spread.columns.iter().map(|column| {
-                (format!("{}_1, ...", column.name), column.expr.value_type().clone())
-            }),
-        );
+        let first = if spread.bare_first { "" } else { "_1" };
+        fields.extend(spread.columns.iter().map(|column| {
+            (format!("{}{first}, ...", column.name), column.expr.value_type().clone())
+        }));
     }
     for measure in &spec.agg {
         let name = match spec.pivot() {
@@ -253,6 +253,7 @@ fn list(items: impl IntoIterator<Item = String>) -> String {
 fn step_name(step: &Step) -> &'static str {
     match step {
         Step::Filter(_) => "filter",
+        Step::Require(_) => "require",
         Step::Select(_) => "select",
         Step::Set(_) => "set",
         Step::Drop(_) => "drop",

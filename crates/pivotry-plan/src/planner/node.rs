@@ -1,5 +1,7 @@
 //! A step that has been bound: every name is resolved and every default spelt out.
 
+use std::collections::HashSet;
+
 use arrow::datatypes::Schema;
 use pivotry_base::Result;
 use pivotry_kernels::expr::Expr;
@@ -7,12 +9,12 @@ use pivotry_kernels::{Explode, Exploded, Named, Sort, Unpivot};
 
 use super::Group;
 use super::needs::Needs;
-use crate::job::Order;
+use crate::job::{Order, Require};
 
 #[derive(Clone)]
 pub(super) enum Node {
-    /// The condition, and the columns that have to come out.
-    Filter(Expr, Needs),
+    /// The condition, the columns that have to come out, and the step if it is a `require`.
+    Filter(Expr, Needs, Option<Require>),
     Project(Vec<Named>),
     Explode(Explode),
     Unpivot(Unpivot, Order),
@@ -29,7 +31,7 @@ impl Node {
             after.of(&column.name).map(|parts| before.add_parts(&column.expr, parts)).is_some()
         };
         match self {
-            Self::Filter(condition, output) => {
+            Self::Filter(condition, output, _) => {
                 (*output, before) = (after.clone(), after.clone());
                 before.add(condition);
             }
@@ -76,7 +78,7 @@ impl Node {
     /// Points its expressions at the columns of an input that has been pruned.
     pub(super) fn rebase(&mut self, input: &Schema) -> Result<()> {
         let exprs: Vec<&mut Expr> = match self {
-            Self::Filter(condition, _) => vec![condition],
+            Self::Filter(condition, ..) => vec![condition],
             Self::Project(columns) => columns.iter_mut().map(|column| &mut column.expr).collect(),
             Self::Explode(explode) => {
                 let kept = explode.columns.iter_mut().filter_map(|column| match column {
@@ -105,7 +107,15 @@ impl Node {
         let exprs: Vec<&Expr> = match self {
             Self::Explode(explode) => explode.lists.iter().collect(),
             Self::Unpivot(unpivot, _) => {
-                unpivot.values.iter().flat_map(|stack| stack.sources.iter().flatten()).collect()
+                let sources =
+                    || unpivot.values.iter().flat_map(|stack| stack.sources.iter().flatten());
+                // A column that also goes through as it is must keep its type.
+                let kept = unpivot.keep.iter().map(|column| &column.expr);
+                let as_is: HashSet<_> = sources().chain(kept).filter_map(column_of).collect();
+                let is_also_as_is = |source: &Expr| {
+                    source.as_cast().and_then(column_of).is_some_and(|name| as_is.contains(&name))
+                };
+                sources().filter(|source| !is_also_as_is(source)).collect()
             }
             _ => Vec::new(),
         };
@@ -121,7 +131,7 @@ impl Node {
             false => !reads(&output.expr),
         };
         match self {
-            Self::Filter(condition, _) => !reads(condition),
+            Self::Filter(condition, ..) => !reads(condition),
             Self::Project(columns) => columns.iter().all(passes),
             Self::Explode(explode) => explode.columns.iter().all(|output| match output {
                 Exploded::Kept(output) => passes(output),

@@ -12,7 +12,7 @@ use pivotry_kernels::{Exploder, GroupBy, Grouped, Named, Sort, Unpivoter, check_
 
 use super::Pass;
 use super::needs::Needs;
-use crate::job::Text;
+use crate::job::{Otherwise, Require, Text};
 
 /// One step of a stage.
 pub enum Operator {
@@ -36,20 +36,25 @@ pub struct RowOperator {
 }
 
 pub(super) enum RowKind {
-    /// The condition, and the columns that come out.
-    Filter(Expr, Vec<usize>),
+    /// The condition, the columns that come out, and the step if it is a `require`.
+    Filter(Expr, Vec<usize>, Option<Require>),
     Project(Vec<Named>),
     Explode(Exploder),
     Unpivot(Unpivoter),
 }
 
 impl RowOperator {
-    pub(super) fn filter(condition: Expr, output: &Needs, input: &Schema) -> Result<Self> {
+    pub(super) fn filter(
+        condition: Expr,
+        output: &Needs,
+        require: Option<Require>,
+        input: &Schema,
+    ) -> Result<Self> {
         let needed =
             (0..input.fields().len()).filter(|&at| output.of(input.field(at).name()).is_some());
         let columns: Vec<_> = needed.collect();
         let schema = Arc::new(input.project(&columns)?);
-        Ok(Self { kind: Arc::new(RowKind::Filter(condition, columns)), schema })
+        Ok(Self { kind: Arc::new(RowKind::Filter(condition, columns, require)), schema })
     }
 
     pub(super) fn project(columns: Vec<Named>, input: &Schema) -> Result<Self> {
@@ -85,8 +90,8 @@ impl RowOperator {
     pub fn apply(&self, batch: &RecordBatch, notes: &Notes) -> Batches {
         let one = |batch| -> Batches { Box::new(std::iter::once(batch)) };
         match &*self.kind {
-            RowKind::Filter(condition, columns) => {
-                one(self.filtered(condition, columns, batch, notes))
+            RowKind::Filter(condition, columns, require) => {
+                one(self.filtered(condition, columns, require.as_ref(), batch, notes))
             }
             RowKind::Project(columns) => {
                 let columns =
@@ -105,13 +110,36 @@ impl RowOperator {
         &self,
         condition: &Expr,
         columns: &[usize],
+        require: Option<&Require>,
         batch: &RecordBatch,
         notes: &Notes,
     ) -> Result<RecordBatch> {
         let keeps = FilterBuilder::new(&condition.keeps(batch)?).optimize().build();
-        notes.leave_out(Cause::Filter, (batch.num_rows() - keeps.count()) as u64);
+        match (require, (batch.num_rows() - keeps.count()) as u64) {
+            (Some(require), rows @ 1..) => unmet(require, rows, notes)?,
+            (_, rows) => notes.leave_out(Cause::Filter, rows),
+        }
         let columns = columns.iter().map(|&column| keeps.filter(batch.column(column)));
         coded_batch(&self.schema, columns.collect::<Result<_, _>>()?, keeps.count())
+    }
+}
+
+/// Deals with rows that do not meet a requirement.
+fn unmet(
+    Require { condition, otherwise, message }: &Require,
+    rows: u64,
+    notes: &Notes,
+) -> Result<()> {
+    let reason =
+        message.as_ref().map_or_else(|| format!("`{condition}` does not hold"), Text::to_string);
+    match otherwise {
+        Otherwise::Drop => {
+            notes.leave_out_unmet(reason, rows);
+            Ok(())
+        }
+        Otherwise::Error => {
+            Err(Error::data(reason).context("a row is in error").at(condition.location()))
+        }
     }
 }
 

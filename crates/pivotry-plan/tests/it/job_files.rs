@@ -148,7 +148,7 @@ fn the_schema_offers_only_keys_that_are_read() {
         ("ReadOptions", "read: {KEY: }".to_owned()),
         ("WriteOptions", "write: {KEY: }".to_owned()),
     ];
-    let steps = ["Aggregate", "Pivot", "Unpivot", "Explode", "Spread"];
+    let steps = ["Require", "Aggregate", "Pivot", "Unpivot", "Explode", "Spread"];
     let steps =
         steps.map(|step| (step, format!("steps: [{{{}: {{KEY: }}}}]", step.to_lowercase())));
     for (definition, job) in places.into_iter().chain(steps) {

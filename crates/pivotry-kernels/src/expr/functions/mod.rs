@@ -5,6 +5,7 @@ mod calendar;
 mod compare;
 mod date;
 mod date_arithmetic;
+mod json;
 mod list;
 mod math;
 mod pattern;
@@ -16,10 +17,11 @@ use super::{Call, Kernel, ScalarFunction};
 
 pub(super) use compare::{comparison, membership};
 
-const FAMILIES: [&[Builtin]; 7] = [
+const FAMILIES: [&[Builtin]; 8] = [
     arithmetic::FUNCTIONS,
     compare::FUNCTIONS,
     date::FUNCTIONS,
+    json::FUNCTIONS,
     list::FUNCTIONS,
     math::FUNCTIONS,
     pattern::FUNCTIONS,

@@ -1,4 +1,5 @@
-//! Lists of columns: names, expressions, globs (`wk*`) and ranges (`jan:dec`).
+//! Lists of columns: names, expressions, globs (`wk*`), ranges (`jan:dec`), the fields of a struct
+//! (`item.*`), and all columns but some (`* except (id)`).
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,7 +15,7 @@ use crate::job::Text;
 /// The columns that one item of a list stands for.
 enum Selected {
     One(Named),
-    /// A glob or a range.
+    /// Any of the forms that are no name or expression.
     Several(Vec<Named>),
 }
 
@@ -88,6 +89,9 @@ impl Input<'_> {
             Ok(column) => return Ok(Selected::One(column)),
             Err(error) => error,
         };
+        if let Some(columns) = self.all_except(item).or_else(|| self.fields(item)) {
+            return columns.map(Selected::Several);
+        }
         let is_expression =
             item.contains(['(', '\'', '"']) || item.contains(" * ") || item.contains("::");
         let several = match (self.range(item), self.glob(item)) {
@@ -103,6 +107,29 @@ impl Input<'_> {
             (None, None) => Err(unbound),
         };
         several.map(Selected::Several).map_err(|error| error.at(item.locate(0..item.len())))
+    }
+
+    fn all_except(self, item: &Text) -> Option<Result<Vec<Named>>> {
+        let (word, list) = item.strip_prefix('*')?.strip_suffix(')')?.split_once('(')?;
+        let list = [item.slice(item.len() - 1 - list.len()..item.len() - 1)];
+        word.trim().eq_ignore_ascii_case("except").then(|| {
+            let name = |name: Text| match self.named(&name)?.expr.path() {
+                Some(mut path) if path.len() == 1 => Ok(path.remove(0)),
+                _ => Err(Error::job("`except` takes the names of whole columns")
+                    .at(name.locate(0..name.len()))),
+            };
+            let names = self.items(&list).map(name).collect::<Result<HashSet<_>>>()?;
+            Ok(self.all().filter(|column| !names.contains(&column.name)).collect())
+        })
+    }
+
+    /// Columns such as `item.sku`, which `flatten` makes, come before the fields of a struct `item`.
+    fn fields(self, item: &Text) -> Option<Result<Vec<Named>>> {
+        let parent = self.named(&item.slice(0..item.strip_suffix(".*")?.len())).ok()?.expr;
+        let DataType::Struct(fields) = parent.value_type() else { return None };
+        let is_glob = self.glob(item).is_some_and(|columns| !columns.is_empty());
+        (!is_glob)
+            .then(|| fields.iter().map(|field| Ok(parent.member(field.name())?.into())).collect())
     }
 
     /// A name may hold a colon too, so each one is tried as the middle of the range.

@@ -44,6 +44,7 @@ pub(super) fn spread(input: Input, step: &Spread) -> Result<Node> {
     let across = Across::Rows(kernels::Spread {
         columns,
         size: step.size,
+        bare_first: step.bare_first,
         position: step.position.as_ref().map(Text::to_string),
         max_columns: step.max_columns.unwrap_or(MAX_COLUMNS),
     });

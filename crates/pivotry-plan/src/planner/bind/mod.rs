@@ -63,6 +63,7 @@ pub(super) fn check(step: &Step, binder: &Binder) -> Result<()> {
 fn texts(step: &Step) -> Vec<&Text> {
     match step {
         Step::Filter(text) => vec![text],
+        Step::Require(step) => vec![&step.condition],
         Step::Select(texts)
         | Step::Set(texts)
         | Step::Drop(texts)
@@ -109,7 +110,11 @@ impl<'a> Scope<'a> {
         let input = Input { plan: self.plan, schema };
         let nodes = match step {
             Step::Filter(condition) => {
-                vec![Node::Filter(input.binder().filter(condition, schema)?, Needs::All)]
+                vec![Node::Filter(input.binder().filter(condition, schema)?, Needs::All, None)]
+            }
+            Step::Require(step) => {
+                let condition = input.binder().filter(&step.condition, schema)?;
+                vec![Node::Filter(condition, Needs::All, Some(step.clone()))]
             }
             Step::Select(items) => vec![project::select(input, items)?],
             Step::Set(items) => project::set(input, items)?,

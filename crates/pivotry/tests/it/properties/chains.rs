@@ -1,7 +1,7 @@
 //! Several steps in a row, which the planner may fuse, prune or push into the source.
 
 use arrow::datatypes::{DataType, Field};
-use pivotry::{Aggregate, Explode, Order, Step, Unpivot};
+use pivotry::{Aggregate, ErrorKind, Explode, Order, Otherwise, Require, Step, Unpivot};
 
 use super::{check, for_all, sort_step};
 use crate::generate::{Family, Style};
@@ -94,6 +94,34 @@ fn a_sort_and_a_limit_set_the_order_that_an_aggregate_sees() {
         let expected = draft.table.sort(&keys).limit(limit).aggregate(&by, &agg);
         let aggregate = Aggregate::new().by(by).agg(agg.iter().map(Measure::to_string));
         check(draft, &[sort_step(&keys), Step::Limit(limit), aggregate.into()], &expected);
+    });
+}
+
+#[test]
+fn a_requirement_drops_the_rows_that_miss_it_or_fails() {
+    for_all(40, |draft| {
+        let (name, kept) = (draft.column(Family::Any), draft.columns(1..=1));
+        let otherwise = draft.pick(&[Otherwise::Error, Otherwise::Drop]);
+        let values = draft.table.column(&name).values;
+        let mut expected = draft.table.filter(|row| !values[row].is_null()).select(&kept);
+        if otherwise == Otherwise::Error && expected.rows < draft.table.rows {
+            expected.columns[0].values.push(Value::Fails(ErrorKind::Data));
+        }
+        let require = Require::new().condition(format!("{name} is not null")).otherwise(otherwise);
+        check(draft, &[require.into(), Step::Select(vec![kept[0].clone().into()])], &expected);
+    });
+}
+
+#[test]
+fn a_star_stands_for_the_fields_of_a_struct_or_for_the_other_columns() {
+    for_all(20, |draft| {
+        let others = draft.columns(0..=2);
+        let fields =
+            ["b", "a"].map(|name| Field::new(name, draft.data_type(Family::Literal), true));
+        draft.add_named("item", &DataType::Struct(fields.to_vec().into()), Style::Tame, 30);
+        let expected =
+            draft.table.select(&[vec!["item.b".into(), "item.a".into()], others].concat());
+        check(draft, &[Step::Select(vec!["item.*, * except (item)".into()])], &expected);
     });
 }
 

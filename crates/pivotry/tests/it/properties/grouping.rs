@@ -76,6 +76,7 @@ fn a_spread_puts_successive_rows_side_by_side() {
             size: draft.pick(&[None, Some(1), Some(2), Some(5)]),
             agg: draft.measures(0..=1),
             position: draft.rng.bool(),
+            bare_first: draft.rng.bool(),
         };
         let expected = draft.table.spread(&spread);
         check(draft, &[spread.step()], &expected);

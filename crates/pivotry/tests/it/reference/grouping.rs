@@ -25,6 +25,7 @@ pub struct Spread {
     pub by: Vec<String>,
     pub columns: Vec<String>,
     pub size: Option<usize>,
+    pub bare_first: bool,
     pub agg: Vec<Measure>,
     pub position: bool,
 }
@@ -90,7 +91,11 @@ impl Table {
                 let value = |rows: &Vec<usize>| {
                     rows.get(slot).map_or(Value::Null, |&row| column.values[row].clone())
                 };
-                let name = format!("{}_{}", column.name, slot + 1);
+                let name = match (spread.bare_first, slot) {
+                    (true, 0) => column.name.clone(),
+                    (true, _) => format!("{}_{slot}", column.name),
+                    (false, _) => format!("{}_{}", column.name, slot + 1),
+                };
                 Column::new(name, column.value_type(), groups.iter().map(value))
             }));
         }
@@ -169,6 +174,7 @@ impl Spread {
         let mut step = pivotry::Spread::new()
             .by(self.by.clone())
             .columns(self.columns.clone())
+            .bare_first(self.bare_first)
             .agg(self.agg.iter().map(Measure::to_string));
         step.size = self.size;
         step.position = self.position.then(|| "position".into());
