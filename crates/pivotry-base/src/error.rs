@@ -40,6 +40,8 @@ pub enum ErrorKind {
     SecondValue,
     /// A pivot or spread would make more columns than it may.
     TooManyColumns,
+    /// One group needs more memory than the limit allows.
+    Memory,
     /// Reading or writing failed.
     Io,
     /// Whoever read the output has stopped reading.

@@ -47,6 +47,11 @@ impl IdTable {
         Self { slots: Vec::new(), expected: keys }
     }
 
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        size_of_val(self.slots.as_slice())
+    }
+
     /// Writes the id of each key of a stretch, given their hashes.
     #[inline]
     pub fn encode(&mut self, hashes: &[u32], ids: &mut [u32], keys: &mut impl Keys) {

@@ -9,15 +9,19 @@
 //! scheduling (see `ordered`). No thread of the pool ever waits for another.
 
 mod execution;
+mod group;
+mod memory;
 mod ordered;
 mod report;
 mod runner;
 mod scan;
 mod shelf;
 mod size;
+mod sort;
+mod spill;
 mod stream;
-mod whole;
 mod write;
 
+pub use memory::{Workers, parse_size};
 pub use report::{Phase, Progress, Report};
 pub use runner::{Opens, Rows, Runner};

@@ -13,10 +13,8 @@ use std::time::{Duration, Instant};
 use pivotry_base::{Error, Result, lock};
 use rayon::{ThreadPool, Yield};
 
+use crate::Workers;
 use crate::size::Size;
-
-/// The memory in finished items at which a lane is parked. A row group's worth fits, so most never are.
-const LANE_BYTES: usize = 16 << 20;
 
 /// A lane that takes this long to get has been waited for.
 const SLOW: Duration = Duration::from_millis(20);
@@ -39,7 +37,7 @@ where
 pub(crate) struct Ordered<T> {
     upcoming: Fuse<Lanes<T>>,
     is_slow: bool,
-    pool: Arc<ThreadPool>,
+    pool: Arc<Workers>,
     shared: Arc<Shared<T>>,
 }
 
@@ -47,6 +45,8 @@ struct Shared<T> {
     state: Mutex<State<T>>,
     /// Signalled when the consumer may have something to do.
     changed: Condvar,
+    /// The memory in finished items at which a lane is parked.
+    lane_bytes: usize,
 }
 
 struct State<T> {
@@ -65,22 +65,24 @@ struct Slot<T> {
 }
 
 impl<T: Size + Send + 'static> Ordered<T> {
-    pub(crate) fn new(lanes: Lanes<T>, pool: &Arc<ThreadPool>) -> Self {
+    pub(crate) fn new(lanes: Lanes<T>, pool: &Arc<Workers>) -> Self {
         let state =
             Mutex::new(State { slots: VecDeque::new(), first: 0, tasks: 0, is_stopped: false });
         Self {
             upcoming: lanes.fuse(),
             is_slow: false,
             pool: Arc::clone(pool),
-            shared: Arc::new(Shared { state, changed: Condvar::new() }),
+            shared: Arc::new(Shared {
+                state,
+                changed: Condvar::new(),
+                lane_bytes: pool.waiting_bytes(),
+            }),
         }
     }
 
-    /// Starts the next lane, and says whether it did. A few more are under way than there are threads,
-    /// so that none idles behind a slow one.
+    /// Starts the next lane, and says whether it did.
     fn start_lane(&mut self) -> bool {
-        let window = self.pool.current_num_threads() * 5 / 4 + 1;
-        let has_room = self.shared.lock().slots.len() < window;
+        let has_room = self.shared.lock().slots.len() < self.pool.window();
         let Some(lane) = has_room.then(|| self.upcoming.next()).flatten() else { return false };
         let lane = lane.unwrap_or_else(|error| {
             self.upcoming = (Box::new(std::iter::empty()) as Lanes<T>).fuse();
@@ -131,7 +133,9 @@ impl<T: Size + Send + 'static> Iterator for Ordered<T> {
             let slot = state.slots.front_mut()?;
             if let Some((item, bytes)) = slot.items.pop_front() {
                 slot.bytes -= bytes;
-                if let Some(lane) = slot.parked.take_if(|_| slot.bytes <= LANE_BYTES / 2) {
+                if let Some(lane) =
+                    slot.parked.take_if(|_| slot.bytes <= self.shared.lane_bytes / 2)
+                {
                     self.spawn(&mut state, number, lane);
                 }
                 state.is_stopped = item.is_err();
@@ -205,7 +209,7 @@ impl<T: Size> Shared<T> {
             slot.bytes += bytes;
             if is_error {
                 break;
-            } else if slot.bytes > LANE_BYTES {
+            } else if slot.bytes > self.lane_bytes {
                 slot.parked = Some(lane);
                 state.tasks -= 1;
                 return self.changed.notify_one();

@@ -17,6 +17,8 @@ pub struct Report {
     pub rows_skipped: u64,
     /// The result's rows.
     pub rows_written: u64,
+    /// What groupings and sorts wrote to temporary files, to keep within the memory limit.
+    pub bytes_spilled: u64,
     /// Rows that did not reach the result, by cause.
     pub left_out: BTreeMap<Cause, u64>,
     /// The rows that `require` steps dropped, by what was wrong with them.
@@ -73,6 +75,7 @@ pub(crate) struct Counters {
     pub(crate) bytes_read: AtomicU64,
     /// 0 while it is not known.
     pub(crate) bytes_total: AtomicU64,
+    pub(crate) bytes_spilled: AtomicU64,
     pub(crate) rows_read: AtomicU64,
     pub(crate) rows_skipped: AtomicU64,
     pub(crate) rows_written: AtomicU64,
@@ -100,8 +103,15 @@ impl Progress {
     }
 
     pub(crate) fn reset(&self) {
-        let Counters { bytes_read, bytes_total, rows_read, rows_skipped, rows_written } = &*self.0;
-        [bytes_read, bytes_total, rows_read, rows_skipped, rows_written]
+        let Counters {
+            bytes_read,
+            bytes_total,
+            bytes_spilled,
+            rows_read,
+            rows_skipped,
+            rows_written,
+        } = &*self.0;
+        [bytes_read, bytes_total, bytes_spilled, rows_read, rows_skipped, rows_written]
             .iter()
             .for_each(|counter| counter.store(0, Relaxed));
     }

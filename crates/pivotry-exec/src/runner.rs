@@ -9,11 +9,10 @@ use pivotry_base::coded::plain_batch;
 use pivotry_base::{Error, ErrorKind, Noted, Notes, Result, WriteOptions};
 use pivotry_io::{Context, Output, Source};
 use pivotry_plan::planner::{Plan, Reading};
-use rayon::ThreadPool;
 
 use crate::execution::{Clock, Execution, facts};
 use crate::ordered::{Lane, Ordered};
-use crate::{Progress, Report};
+use crate::{Progress, Report, Workers};
 
 /// A piece of rows that are in memory is this many batches: enough that handing it over costs nothing.
 const BATCHES_PER_PIECE: usize = 8;
@@ -22,8 +21,8 @@ const BATCHES_PER_PIECE: usize = 8;
 pub struct Runner {
     /// What to do.
     pub plan: Plan,
-    /// The threads that do it.
-    pub pool: Arc<ThreadPool>,
+    /// The threads that do it, and their memory.
+    pub pool: Arc<Workers>,
     /// What stops it, and where it sets rows aside.
     pub context: Context,
     /// Shows how far it has come.
@@ -34,6 +33,12 @@ impl Runner {
     /// The rows for a piece of a source that is in memory.
     pub fn piece_rows(&self) -> usize {
         BATCHES_PER_PIECE * self.plan.thresholds().batch_rows
+    }
+
+    /// What one grouping or sort may hold. Its result is still there while the next one fills.
+    pub(crate) fn state_bytes(&self) -> usize {
+        let sharing = self.plan.holding_steps().clamp(1, 2);
+        (self.pool.state_bytes() / sharing).max(self.plan.thresholds().least_bytes)
     }
 
     /// Runs the plan into an output.
@@ -131,8 +136,8 @@ impl<F: FnOnce() -> Result<Arc<dyn Source>> + Send> Opens for F {}
 
 /// The source with types under which the error may not arise, or else the error.
 fn retyped(mut source: Arc<dyn Source>, error: Error) -> Result<Arc<dyn Source>> {
-    use ErrorKind::{Cancelled, ClosedOutput, Data, Internal, Io, NoCommonType};
-    if matches!(error.kind(), Cancelled | ClosedOutput | Internal | Io) {
+    use ErrorKind::{Cancelled, ClosedOutput, Data, Internal, Io, Memory, NoCommonType};
+    if matches!(error.kind(), Cancelled | ClosedOutput | Internal | Io | Memory) {
         return Err(error);
     }
     if let Some(settled) = source.settled()? {
@@ -195,6 +200,7 @@ fn report(progress: &Progress, notes: &Notes, clock: &Clock) -> Report {
         rows_read: progress.rows_read(),
         rows_skipped: progress.0.rows_skipped.load(Relaxed),
         rows_written: progress.rows_written(),
+        bytes_spilled: progress.0.bytes_spilled.load(Relaxed),
         left_out,
         unmet,
         warnings: warnings.into_iter().collect(),

@@ -6,17 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use pivotry_base::{Batches, Cause, Notes, Result};
 use pivotry_io::{Piece, Pieces, Source};
 use pivotry_plan::planner::Pass;
-use rayon::ThreadPool;
 
-use crate::Progress;
 use crate::ordered::deferred;
 use crate::stream::{Stream, through};
+use crate::{Progress, Workers};
 
 /// Reads one source for one run.
 #[derive(Clone)]
 pub(crate) struct Scanner {
     pub(crate) source: Arc<dyn Source>,
-    pub(crate) pool: Arc<ThreadPool>,
+    pub(crate) pool: Arc<Workers>,
     pub(crate) notes: Notes,
     pub(crate) progress: Progress,
 }

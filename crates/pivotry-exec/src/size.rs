@@ -28,10 +28,10 @@ impl Size for Routed {
     }
 }
 
-/// A sort keeps every batch anyway.
+/// Keys that cannot be packed are held a second time, as bytes.
 impl Size for Keyed {
     fn bytes(&self) -> usize {
-        0
+        self.batch().bytes() * 3 / 2
     }
 }
 

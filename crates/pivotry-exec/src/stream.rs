@@ -6,8 +6,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::{Batches, Cancel, Notes, Result};
 use pivotry_plan::planner::RowOperator;
-use rayon::ThreadPool;
 
+use crate::Workers;
 use crate::ordered::{Lanes, Ordered};
 
 pub(crate) struct Stream {
@@ -44,7 +44,7 @@ impl Stream {
     }
 
     /// The same rows, with each batch as a lane of its own.
-    pub(crate) fn lane_per_batch(mut self, pool: &Arc<ThreadPool>, cancel: &Cancel) -> Self {
+    pub(crate) fn lane_per_batch(mut self, pool: &Arc<Workers>, cancel: &Cancel) -> Self {
         let (schema, footer) = (Arc::clone(&self.schema), std::mem::take(&mut self.footer));
         Self { footer, ..Self::of_batches(schema, Ordered::new(self.into_lanes(cancel), pool)) }
     }
@@ -53,7 +53,7 @@ impl Stream {
     pub(crate) fn limit(
         mut self,
         mut rows: usize,
-        pool: &Arc<ThreadPool>,
+        pool: &Arc<Workers>,
         cancel: &Cancel,
     ) -> Result<Self> {
         let (schema, mut footer) = (Arc::clone(&self.schema), std::mem::take(&mut self.footer));

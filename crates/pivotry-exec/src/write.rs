@@ -7,12 +7,11 @@ use arrow::array::RecordBatch;
 use pivotry_base::{Cancel, Result};
 use pivotry_io::{Block, BlockSize, CopiedColumn, Piece, Sink};
 use pivotry_plan::planner::Pass;
-use rayon::ThreadPool;
 
-use crate::Progress;
 use crate::ordered::{Lane, Lanes, Ordered, deferred};
 use crate::scan::Scanner;
 use crate::size::Size;
+use crate::{Progress, Workers};
 
 /// What a lane hands to a sink.
 pub(crate) enum Item {
@@ -93,11 +92,15 @@ fn copied(
 pub(crate) fn drain(
     lanes: Lanes<Item>,
     sink: &Arc<dyn Sink>,
-    pool: &Arc<ThreadPool>,
+    pool: &Arc<Workers>,
     progress: &Progress,
 ) -> Result<()> {
-    let mut blocks =
-        Blocks { items: Ordered::new(lanes, pool), size: sink.block_size(), held: None };
+    let mut size = sink.block_size();
+    // A size that the user has chosen stands.
+    if size.min_rows < size.max_rows {
+        size.max_bytes = size.max_bytes.min(pool.block_bytes());
+    }
+    let mut blocks = Blocks { items: Ordered::new(lanes, pool), size, held: None };
     let (sink, progress) = (Arc::clone(sink), progress.clone());
     let lanes = std::iter::from_fn(move || blocks.next().transpose()).map(move |block| {
         let ((block, rows), sink) = (block?, Arc::clone(&sink));

@@ -47,6 +47,11 @@ impl Destination {
         Ok(Self::new(name, target, cancel))
     }
 
+    /// A file that is open already, and needs no commit but a flush.
+    pub(crate) fn open_file(file: File, name: String, cancel: &Cancel) -> Self {
+        Self::new(name, Target::InPlace(file), cancel)
+    }
+
     /// Standard output.
     pub(crate) fn stdout(cancel: &Cancel) -> Self {
         Self::new("standard output".to_owned(), Target::Stdout(io::stdout()), cancel)

@@ -69,7 +69,12 @@ pub(crate) fn spool(name: String, stream: impl Read, context: &Context) -> Resul
         stream.set_limit(BYTES_BETWEEN_CHECKS);
         len += io::copy(&mut stream, &mut file).map_err(failed)?;
     }
-    Ok(Arc::new(LocalFile { name, len, handle: Handle::Open(file) }))
+    Ok(of_file(name, len, file))
+}
+
+/// The first bytes of a file that is open already.
+pub(crate) fn of_file(name: String, len: u64, file: File) -> Arc<dyn Store> {
+    Arc::new(LocalFile { name, len, handle: Handle::Open(file) })
 }
 
 /// The error for an input that the system would not let us read.

@@ -50,7 +50,8 @@ mod unpivot;
 pub use explode::{Explode, Exploded, Exploder, Split};
 pub use fields::{Named, check_distinct};
 pub use group::{
-    Across, GroupBy, Grouped, Grouping, MAX_COLUMNS, Measure, Pivot, Routed, Spread, renumber,
+    Across, GroupBy, Grouped, Grouping, Load, MAX_COLUMNS, Measure, PARTS, Part, Parts, Pivot,
+    Routed, Router, Spread, Widener, renumber,
 };
 pub use pivotry_base::coded::plain_batch;
 pub use pivotry_base::{Error, ErrorKind, Notes, Result};

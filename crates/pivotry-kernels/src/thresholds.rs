@@ -24,6 +24,10 @@ pub struct Thresholds {
     pub batch_rows: usize,
     /// Values that a median or a distinct count gathers for a cell before it sets them aside in a block.
     pub block_values: usize,
+    /// However low the memory limit, a grouping or a sort may hold so many bytes before it spills.
+    pub least_bytes: usize,
+    /// The size of a chunk of sorted rows on disk. Merging holds one of each run.
+    pub chunk_bytes: usize,
 }
 
 impl Default for Thresholds {
@@ -36,6 +40,8 @@ impl Default for Thresholds {
             result_cells: 64 * 1024,
             batch_rows: BATCH_ROWS,
             block_values: 128,
+            least_bytes: 4 << 20,
+            chunk_bytes: 128 << 10,
         }
     }
 }
@@ -50,5 +56,7 @@ impl Thresholds {
         result_cells: 8,
         batch_rows: 3,
         block_values: 2,
+        least_bytes: 600,
+        chunk_bytes: 40,
     };
 }

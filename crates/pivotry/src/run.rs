@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::concat_batches;
-use pivotry_exec::{Opens, Runner};
+use pivotry_exec::{Opens, Runner, Workers};
 use pivotry_io::{Context, Input, Output};
 use pivotry_plan::planner::{Environment, Plan};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -30,6 +30,7 @@ pub struct Run {
     threads: Threads,
     cancel: Cancel,
     progress: Progress,
+    memory_limit: Option<u64>,
     temp_dir: Option<PathBuf>,
 }
 
@@ -57,6 +58,7 @@ impl Run {
             threads: Threads::AllCores,
             cancel: Cancel::default(),
             progress: Progress::default(),
+            memory_limit: None,
             temp_dir: None,
         }
     }
@@ -98,6 +100,13 @@ impl Run {
     /// Lets another thread see how far the run has come.
     pub fn progress(mut self, progress: Progress) -> Self {
         self.progress = progress;
+        self
+    }
+
+    /// Keeps the run's resident memory within so many bytes, by using temporary files where it must. The
+    /// default is four fifths of what the machine and the process's control group allow.
+    pub fn memory_limit(mut self, bytes: u64) -> Self {
+        self.memory_limit = Some(bytes);
         self
     }
 
@@ -184,7 +193,8 @@ impl Run {
     /// Checks the job, and gives what runs it and what opens its input.
     fn prepare(self) -> Result<(Runner, impl Opens)> {
         let inputs = self.inputs();
-        let Self { job, rows, environment, threads, cancel, progress, temp_dir } = self;
+        let Self { job, rows, environment, threads, cancel, progress, memory_limit, temp_dir } =
+            self;
         let plan =
             Plan::new(job.steps, Environment { timezone: job.timezone.clone(), ..environment })?;
         let context = Context {
@@ -193,8 +203,8 @@ impl Run {
             timezone: job.timezone,
             combines_rows: plan.combines_rows(),
         };
-        let runner =
-            Runner { plan, pool: threads.into_pool()?, context: context.clone(), progress };
+        let pool = Arc::new(Workers::new(threads.into_pool()?, memory_limit));
+        let runner = Runner { plan, pool, context: context.clone(), progress };
         let piece_rows = runner.piece_rows();
         let open = move || match rows {
             Given::Files => pivotry_io::open(&inputs, &job.read, &context),

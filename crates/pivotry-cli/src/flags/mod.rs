@@ -52,6 +52,9 @@ pub struct RunFlags {
     /// Threads to work on [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Past this, such as 300MB or 2GB, use temporary files [default: most of the memory there is]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory_limit: Option<u64>,
     /// The folder for temporary files [default: the system's]
     #[arg(long, value_name = "DIR")]
     temp_dir: Option<PathBuf>,
@@ -80,6 +83,9 @@ impl RunFlags {
         if let Some(threads) = self.threads {
             run = run.threads(threads.get());
         }
+        if let Some(bytes) = self.memory_limit {
+            run = run.memory_limit(bytes);
+        }
         if let Some(folder) = &self.temp_dir {
             run = run.temp_dir(folder.clone());
         }
@@ -96,6 +102,10 @@ pub fn given<T>(values: Vec<T>) -> Option<Vec<T>> {
 pub fn pair(argument: &str) -> Result<(String, String), &'static str> {
     let (key, value) = argument.split_once('=').ok_or("an `=` is missing")?;
     Ok((key.to_owned(), value.to_owned()))
+}
+
+fn size(argument: &str) -> Result<u64, String> {
+    pivotry::parse_size(argument).map_err(|error| error.help().unwrap_or_default().to_owned())
 }
 
 /// Parses one of some words, which help and completions list.

@@ -32,6 +32,12 @@ pub trait Accumulator: Send + Sync {
     /// Adds empty cells until there are this many. The number never falls.
     fn resize(&mut self, cells: usize);
 
+    /// Roughly the memory that it holds, which is asked for after each batch so that the memory limit can
+    /// hold. An answer of 0 is taken for 64 bytes a cell.
+    fn bytes(&self) -> usize {
+        0
+    }
+
     /// Adds each row to its cell. This runs under a lock, so it must not wait for `rayon` tasks.
     fn update(&mut self, rows: &Rows) -> Result<()>;
 

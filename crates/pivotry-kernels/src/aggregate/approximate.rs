@@ -30,12 +30,15 @@ pub(super) fn approx_count_distinct(arguments: &Arguments) -> Result<State> {
     State::of(Approximate {
         shape: AnyShape::of(arguments.value_type(0), Purpose::Key)?,
         sketches: PerCell::default(),
+        marks: 0,
     })
 }
 
 struct Approximate {
     shape: AnyShape,
     sketches: PerCell<Sketch>,
+    /// The marks that have come, which bound the size of the sketches.
+    marks: usize,
 }
 
 #[derive(Clone)]
@@ -154,6 +157,10 @@ impl Accumulator for Approximate {
         self.sketches.resize(cells, Sketch::Marks(SmallVec::new()));
     }
 
+    fn bytes(&self) -> usize {
+        self.sketches.bytes() + REGISTERS * self.sketches.len().min(self.marks / MAX_MARKS)
+    }
+
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let column = &rows.columns[0];
         let marks: Vec<u32> = match &self.shape {
@@ -164,6 +171,7 @@ impl Accumulator for Approximate {
                 values.iter().map(|bytes| mark_of(XxHash64::oneshot(0, bytes))).collect()
             }),
         }?;
+        self.marks += marks.len();
         let fetch = |sketch: &Sketch, row: usize| {
             if let Sketch::Registers(registers) = sketch {
                 prefetch(registers.as_slice(), register_of(marks[row]));
@@ -193,6 +201,7 @@ impl Mergeable for Approximate {
     fn import(&mut self, cells: &[u32], states: &[ArrayRef]) -> Result<()> {
         for (&cell, bytes) in cells.iter().zip(states[0].as_binary::<i32>()) {
             let (sketch, bytes) = (&mut self.sketches[cell], bytes.unwrap_or_default());
+            self.marks += bytes.len() / size_of::<u32>();
             if bytes.len() == REGISTERS {
                 sketch
                     .registers()

@@ -41,6 +41,9 @@ struct Closer {
     block: usize,
     thin: Option<Thin>,
     scratch: Vec<i64>,
+    /// The words in all bags, and those of them that are in blocks.
+    words: usize,
+    closed_words: usize,
 }
 
 impl Bag {
@@ -62,6 +65,7 @@ impl Closer {
     fn close(&mut self, bag: &mut Bag) {
         let closed = bag.closed.get_or_insert_default();
         closed.words += bag.open.len();
+        self.closed_words += bag.open.len();
         closed.blocks.push(bag.open.as_slice().into());
         bag.open.clear();
         let Some(thin) = self.thin.as_mut().filter(|_| closed.words >= closed.thin_at) else {
@@ -74,6 +78,8 @@ impl Closer {
         if 4 * left > 3 * closed.words {
             closed.thin_at = 8 * closed.words;
         } else {
+            self.words -= closed.words - left;
+            self.closed_words -= closed.words - left;
             **closed = Closed {
                 blocks: vec![self.scratch[..left].into()],
                 words: left,
@@ -83,6 +89,7 @@ impl Closer {
     }
 
     fn extend(&mut self, bag: &mut Bag, words: &[i64]) {
+        self.words += words.len();
         bag.open.extend_from_slice(words);
         if bag.open.len() >= self.block {
             self.close(bag);
@@ -94,15 +101,24 @@ impl Closer {
 impl Bags {
     /// With `thin`, a bag is thinned out each time that it has grown a few times over.
     pub(super) fn new(block: usize, thin: Option<Thin>) -> Self {
-        Self { bags: PerCell::default(), closer: Closer { block, thin, scratch: Vec::new() } }
+        let closer = Closer { block, thin, scratch: Vec::new(), words: 0, closed_words: 0 };
+        Self { bags: PerCell::default(), closer }
     }
 
     pub(super) fn resize(&mut self, cells: usize) {
         self.bags.resize(cells, Bag::default());
     }
 
+    /// An open buffer has up to twice the room that it uses, and keeps it when its words move to a block.
+    pub(super) fn bytes(&self) -> usize {
+        let Closer { block, words, closed_words, .. } = self.closer;
+        let open = 2 * (words - closed_words) + closed_words.min(block * self.bags.len());
+        self.bags.bytes() + size_of::<i64>() * (open + closed_words + closed_words / 16)
+    }
+
     pub(super) fn add(&mut self, cells: &[u32], words: &[i64], nulls: Option<&NullBuffer>) {
         let (block, closer) = (self.closer.block, &mut self.closer);
+        closer.words += cells.len() - nulls.map_or(0, NullBuffer::null_count);
         let fetch = |bag: &Bag, _| prefetch(&bag.open, bag.open.len());
         self.bags.update_through(cells, nulls, fetch, |bag, row| {
             bag.open.push(words[row]);
@@ -152,6 +168,8 @@ impl Bags {
                 let closed = bag.closed.get_or_insert_default();
                 closed.blocks.extend_from_slice(&other.blocks);
                 closed.words += other.words;
+                self.closer.words += other.words;
+                self.closer.closed_words += other.words;
                 closed.thin_at = closed.thin_at.max(2 * other.thin_at);
             }
             self.closer.extend(bag, &other.open);

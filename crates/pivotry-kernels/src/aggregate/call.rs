@@ -92,11 +92,22 @@ impl Call {
         self.arguments.iter_mut().chain(keys).chain(&mut self.filter)
     }
 
-    /// A new state with no cells.
-    pub(crate) fn state(&self, thresholds: &Thresholds) -> Result<State> {
+    /// Whether its state holds every row as it came.
+    pub(crate) fn keeps_rows(&self) -> bool {
+        self.is_replayed()
+            || matches!(self.function, Function::BuiltIn(function) if function.keeps_rows)
+    }
+
+    /// Whether its rows must be gathered, sorted and thinned before the function sees them.
+    fn is_replayed(&self) -> bool {
         let orders_itself =
             matches!(self.function, Function::BuiltIn(function) if function.orders_itself);
-        if self.distinct || !(self.order_by.is_empty() || orders_itself) {
+        self.distinct || !(self.order_by.is_empty() || orders_itself)
+    }
+
+    /// A new state with no cells.
+    pub(crate) fn state(&self, thresholds: &Thresholds) -> Result<State> {
+        if self.is_replayed() {
             let inner = Self::of(self.function.clone(), self.arguments.clone());
             inner.result_type()?;
             return gather::replaying(self, inner, thresholds);

@@ -31,6 +31,10 @@ impl Accumulator for Count {
         self.0.resize(cells, 0);
     }
 
+    fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let nulls = rows.columns.first().and_then(Array::logical_nulls);
         self.0.update(rows.cells, nulls.as_ref(), |count, _| *count += 1);

@@ -120,6 +120,13 @@ impl Accumulator for Distinct {
         self.bags.resize(cells);
     }
 
+    fn bytes(&self) -> usize {
+        match &self.values {
+            Values::Words(_) => self.bags.bytes(),
+            Values::Ids(coder) => self.bags.bytes() + coder.bytes(),
+        }
+    }
+
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let (words, nulls) = self.values.words(&rows.columns[0])?;
         self.bags.add(rows.cells, &words, nulls.as_ref());

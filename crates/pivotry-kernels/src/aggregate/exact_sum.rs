@@ -69,6 +69,10 @@ impl ExactSums {
         self.words.resize(cells, 0);
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.words.bytes() + size_of_val(self.carries.as_slice())
+    }
+
     pub(super) fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()> {
         let column = unwrapped(column)?;
         let nulls = column.logical_nulls();

@@ -4,7 +4,7 @@ use arrow::array::ArrayRef;
 use hashbrown::HashSet;
 use pivotry_base::Result;
 
-use super::per_cell::PerCell;
+use super::per_cell::{Heap, PerCell};
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
 use crate::shape::{AnyShape, Bytes, OwnedBytes, Purpose, Shape, Words, for_each_valid};
 
@@ -28,7 +28,7 @@ fn extreme(arguments: &Arguments, is_max: bool) -> Result<State> {
             }))
         }
         AnyShape::Bytes(shape) => {
-            State::of(Extreme(OfBytes { shape, is_max, best: PerCell::default() }))
+            State::of(Extreme(OfBytes { shape, is_max, best: PerCell::default(), heap: Heap(0) }))
         }
     }
 }
@@ -36,6 +36,7 @@ fn extreme(arguments: &Arguments, is_max: bool) -> Result<State> {
 /// The best value of each cell.
 trait Best: Send + Sync + 'static {
     fn resize(&mut self, cells: usize);
+    fn bytes(&self) -> usize;
     fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()>;
     fn values(&self, cells: &[u32]) -> Result<ArrayRef>;
 }
@@ -55,6 +56,10 @@ const WORST: i64 = i64::MIN;
 impl Best for OfWords {
     fn resize(&mut self, cells: usize) {
         self.best.resize(cells, WORST);
+    }
+
+    fn bytes(&self) -> usize {
+        self.best.bytes()
     }
 
     fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()> {
@@ -88,11 +93,16 @@ struct OfBytes {
     shape: Bytes,
     is_max: bool,
     best: PerCell<Option<OwnedBytes>>,
+    heap: Heap,
 }
 
 impl Best for OfBytes {
     fn resize(&mut self, cells: usize) {
         self.best.resize(cells, None);
+    }
+
+    fn bytes(&self) -> usize {
+        self.best.bytes() + self.heap.0
     }
 
     fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()> {
@@ -101,7 +111,7 @@ impl Best for OfBytes {
                 let is_better =
                     |best: &[u8]| if self.is_max { values[row] > best } else { values[row] < best };
                 if best.as_deref().is_none_or(is_better) {
-                    *best = Some(values[row].into());
+                    self.heap.assign_if::<Bytes>(true, best.get_or_insert_default(), values[row]);
                 }
             });
         })
@@ -118,6 +128,10 @@ struct Extreme<B>(B);
 impl<B: Best> Accumulator for Extreme<B> {
     fn resize(&mut self, cells: usize) {
         self.0.resize(cells);
+    }
+
+    fn bytes(&self) -> usize {
+        self.0.bytes()
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {

@@ -227,6 +227,10 @@ impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Accumulator for Fo
         self.states.resize(cells, F::EMPTY);
     }
 
+    fn bytes(&self) -> usize {
+        self.states.bytes()
+    }
+
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let Some(members) = self.members else { return self.add(rows.cells, rows.columns, F::of) };
         let point = unwrapped(&rows.columns[0])?;

@@ -7,14 +7,17 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array, UInt32Array, new_empty_
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::{interleave, take_arrays};
 use arrow::datatypes::{DataType, Int64Type};
-use pivotry_base::Result;
 use pivotry_base::coded::{plain, value_type};
+use pivotry_base::{Result, bytes_of};
 
 use super::lists::{cells_of_items, items, lists, offsets};
 use super::{Accumulator, Call, Fault, Mergeable, Positions, Rows, State};
 use crate::Thresholds;
 use crate::coder::KeyCoder;
 use crate::shape::{OrderKeys, Purpose};
+
+/// A row's cell, its position and its entry in the index.
+const BYTES_PER_ROW: usize = 20;
 
 /// The rows of some cells: one cell after the other, each in input order.
 pub(super) struct Gathered {
@@ -38,6 +41,7 @@ pub(super) fn gathering<'a>(
         columns: columns.collect(),
         chunks,
         cells: 0,
+        bytes: 0,
         index: OnceLock::new(),
         finish,
     })
@@ -49,6 +53,7 @@ struct Gather {
     columns: Vec<Vec<ArrayRef>>,
     chunks: Vec<Chunk>,
     cells: usize,
+    bytes: usize,
     index: OnceLock<Index>,
     finish: Finish,
 }
@@ -75,11 +80,13 @@ impl Gather {
     fn add(&mut self, cells: &[u32], columns: &[ArrayRef], positions: Positions) -> Result<()> {
         for (chunks, column) in self.columns.iter_mut().zip(columns) {
             chunks.push(plain(column, chunks[0].data_type())?);
+            self.bytes += bytes_of(column);
         }
         let (first, positions) = match positions {
             Positions::From(first) => (first, None),
             Positions::Each(each) => (0, Some(each.to_vec())),
         };
+        self.bytes += BYTES_PER_ROW * cells.len();
         self.chunks.push(Chunk { cells: cells.to_vec(), first, positions });
         self.index.take();
         Ok(())
@@ -132,6 +139,10 @@ impl Accumulator for Gather {
     fn resize(&mut self, cells: usize) {
         self.cells = cells;
         self.index.take();
+    }
+
+    fn bytes(&self) -> usize {
+        self.bytes + size_of::<usize>() * self.cells
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {

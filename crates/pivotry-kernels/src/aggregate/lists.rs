@@ -7,12 +7,12 @@ use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::Field;
 use pivotry_base::{Error, Result};
 
-pub(super) fn offsets(lengths: impl Iterator<Item = usize>) -> Result<OffsetBuffer<i32>> {
+pub(crate) fn offsets(lengths: impl Iterator<Item = usize>) -> Result<OffsetBuffer<i32>> {
     OffsetBuffer::try_from_lengths(lengths)
         .map_err(|_| Error::data("a few groups hold more than 2^31 values between them"))
 }
 
-pub(super) fn lists(
+pub(crate) fn lists(
     offsets: OffsetBuffer<i32>,
     items: ArrayRef,
     nulls: Option<NullBuffer>,
@@ -22,7 +22,7 @@ pub(super) fn lists(
 }
 
 /// The items of a list for each cell.
-pub(super) fn items(lists: &ArrayRef) -> ArrayRef {
+pub(crate) fn items(lists: &ArrayRef) -> ArrayRef {
     let lists = lists.as_list::<i32>();
     let (first, last) = (lists.offsets()[0] as usize, lists.offsets()[lists.len()] as usize);
     lists.values().slice(first, last - first)

@@ -14,7 +14,7 @@ mod exact_sum;
 mod extreme;
 mod floats;
 mod gather;
-mod lists;
+pub(crate) mod lists;
 mod only;
 mod per_cell;
 mod pick;
@@ -54,8 +54,8 @@ const BUILT_INS: &[BuiltIn] = &[
     BuiltIn::new("geo_centroid", &["point", "lat, lon"], floats::geo_centroid),
     BuiltIn::new("first", &["x"], pick::first).ordering_itself(),
     BuiltIn::new("last", &["x"], pick::last).ordering_itself(),
-    BuiltIn::new("list", &["x"], collect::list),
-    BuiltIn::new("string_agg", &["x, separator"], collect::string_agg),
+    BuiltIn::new("list", &["x"], collect::list).keeping_rows(),
+    BuiltIn::new("string_agg", &["x, separator"], collect::string_agg).keeping_rows(),
     BuiltIn::new("only", &["x"], only::only),
 ];
 
@@ -78,6 +78,7 @@ struct BuiltIn {
     state: fn(&Arguments) -> Result<State>,
     /// Whether it takes `order by` itself, and so need not have its rows gathered and sorted.
     orders_itself: bool,
+    keeps_rows: bool,
 }
 
 impl BuiltIn {
@@ -86,11 +87,16 @@ impl BuiltIn {
         forms: &'static [&'static str],
         state: fn(&Arguments) -> Result<State>,
     ) -> Self {
-        Self { name, forms, state, orders_itself: false }
+        Self { name, forms, state, orders_itself: false, keeps_rows: false }
     }
 
     const fn ordering_itself(mut self) -> Self {
         self.orders_itself = true;
+        self
+    }
+
+    const fn keeping_rows(mut self) -> Self {
+        self.keeps_rows = true;
         self
     }
 

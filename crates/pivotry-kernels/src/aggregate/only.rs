@@ -6,18 +6,18 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use pivotry_base::{Error, ErrorKind, Result};
 
-use super::per_cell::PerCell;
+use super::per_cell::{Heap, PerCell};
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
 use crate::shape::{AnyShape, Purpose, Shape};
 
 pub(super) fn only(arguments: &Arguments) -> Result<State> {
+    fn of(shape: impl Shape) -> Result<State> {
+        let (values, counts, heap) = Default::default();
+        State::of(Only { shape, values, counts, heap })
+    }
     match AnyShape::of(arguments.value_type(0), Purpose::Value)? {
-        AnyShape::Words(shape) => {
-            State::of(Only { shape, values: PerCell::default(), counts: PerCell::default() })
-        }
-        AnyShape::Bytes(shape) => {
-            State::of(Only { shape, values: PerCell::default(), counts: PerCell::default() })
-        }
+        AnyShape::Words(shape) => of(shape),
+        AnyShape::Bytes(shape) => of(shape),
     }
 }
 
@@ -27,12 +27,15 @@ struct Only<S: Shape> {
     shape: S,
     values: PerCell<S::Owned>,
     counts: PerCell<u8>,
+    heap: Heap,
 }
 
 impl<S: Shape> Only<S> {
     fn add(&mut self, cells: &[u32], column: &ArrayRef) -> Result<()> {
         self.shape.read(column, |values, nulls| {
-            self.values.update(cells, nulls, |kept, row| S::assign_if(true, kept, values[row]));
+            self.values.update(cells, nulls, |kept, row| {
+                self.heap.assign_if::<S>(true, kept, values[row])
+            });
             self.counts.update(cells, nulls, |count, _| *count = count.saturating_add(1));
         })
     }
@@ -51,6 +54,10 @@ impl<S: Shape> Accumulator for Only<S> {
     fn resize(&mut self, cells: usize) {
         self.values.resize(cells, Default::default());
         self.counts.resize(cells, 0);
+    }
+
+    fn bytes(&self) -> usize {
+        self.values.bytes() + self.counts.bytes() + self.heap.0
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {

@@ -6,13 +6,32 @@ use arrow::buffer::NullBuffer;
 
 use pivotry_base::memory::{make_room, prefetch};
 
-use crate::shape::for_each_valid;
+use crate::shape::{Shape, for_each_valid};
 
 /// States of up to this size stay in a core's cache, where fetching ahead only costs.
 const CACHED_BYTES: usize = 256 * 1024;
 
 /// How many rows ahead a state is fetched: enough to cover the wait for main memory.
 const AHEAD: usize = 32;
+
+/// Counts the memory that kept values point to.
+#[derive(Default)]
+pub(super) struct Heap(pub(super) usize);
+
+impl Heap {
+    /// [`Shape::assign_if`], with the change in memory counted. For words that costs nothing.
+    #[inline(always)]
+    pub(super) fn assign_if<S: Shape>(
+        &mut self,
+        condition: bool,
+        target: &mut S::Owned,
+        value: S::Borrowed<'_>,
+    ) {
+        let before = S::heap_bytes(target);
+        S::assign_if(condition, target, value);
+        self.0 += S::heap_bytes(target) - before;
+    }
+}
 
 pub(super) struct PerCell<S>(Vec<S>);
 
@@ -29,6 +48,14 @@ impl<S> PerCell<S> {
     {
         make_room(&mut self.0, cells);
         self.0.resize(cells, empty);
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(self.0.as_slice())
     }
 
     /// The states of some cells.

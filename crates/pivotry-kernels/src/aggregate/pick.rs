@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, new_null_array};
 use arrow::datatypes::Int64Type;
 use pivotry_base::Result;
 
-use super::per_cell::PerCell;
+use super::per_cell::{Heap, PerCell};
 use super::{Accumulator, Arguments, Fault, Mergeable, Positions, Rows, State};
 use crate::shape::{AnyShape, Bytes, OrderKeys, OwnedBytes, Purpose, Shape, Words};
 
@@ -22,10 +22,10 @@ fn pick(arguments: &Arguments, wins: Ordering) -> Result<State> {
     fn of<O: Order>(arguments: &Arguments, wins: Ordering, order: O) -> Result<State> {
         match AnyShape::of(arguments.value_type(0), Purpose::Value)? {
             AnyShape::Words(shape) => {
-                State::of(Pick { shape, wins, order, picks: PerCell::default() })
+                State::of(Pick { shape, wins, order, picks: PerCell::default(), heap: Heap(0) })
             }
             AnyShape::Bytes(shape) => {
-                State::of(Pick { shape, wins, order, picks: PerCell::default() })
+                State::of(Pick { shape, wins, order, picks: PerCell::default(), heap: Heap(0) })
             }
         }
     }
@@ -47,6 +47,11 @@ trait Order: Send + Sync + 'static {
     type Key: Ord + Clone + Send + Sync;
 
     fn null(&self) -> Self::Key;
+
+    fn assign(_: &mut Heap, target: &mut Self::Key, key: &Self::Key) {
+        target.clone_from(key);
+    }
+
     fn keys(&self, columns: &[ArrayRef], rows: usize) -> Result<Vec<Self::Key>>;
     fn columns<'a>(
         &self,
@@ -117,6 +122,10 @@ impl Order for ByBytes {
         self.null.clone()
     }
 
+    fn assign(heap: &mut Heap, target: &mut OwnedBytes, key: &OwnedBytes) {
+        heap.assign_if::<Bytes>(true, target, key);
+    }
+
     fn keys(&self, columns: &[ArrayRef], _: usize) -> Result<Vec<OwnedBytes>> {
         Ok(self
             .encoder
@@ -144,6 +153,7 @@ struct Pick<S: Shape, O: Order> {
     order: O,
     /// The key, the [rank] and the value of each cell's pick so far.
     picks: PerCell<(O::Key, i64, S::Owned)>,
+    heap: Heap,
 }
 
 /// A position as a positive number that is higher for the better row.
@@ -164,10 +174,10 @@ impl<S: Shape, O: Order> Pick<S, O> {
                 let (rank, compared) = (rank(positions.get(row), wins), keys[row].cmp(key));
                 let is_better =
                     (*best == EMPTY) | (compared == wins) | (compared.is_eq() & (rank > *best));
-                S::assign_if(is_better, kept, values[row]);
+                self.heap.assign_if::<S>(is_better, kept, values[row]);
                 *best = std::hint::select_unpredictable(is_better, rank, *best);
                 if is_better {
-                    key.clone_from(&keys[row]);
+                    O::assign(&mut self.heap, key, &keys[row]);
                 }
             });
         })
@@ -185,6 +195,10 @@ impl<S: Shape, O: Order> Pick<S, O> {
 impl<S: Shape, O: Order> Accumulator for Pick<S, O> {
     fn resize(&mut self, cells: usize) {
         self.picks.resize(cells, (self.order.null(), EMPTY, Default::default()));
+    }
+
+    fn bytes(&self) -> usize {
+        self.picks.bytes() + self.heap.0
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {

@@ -85,6 +85,10 @@ impl Accumulator for Quantile {
         self.bags.resize(cells);
     }
 
+    fn bytes(&self) -> usize {
+        self.bags.bytes()
+    }
+
     fn update(&mut self, rows: &Rows) -> Result<()> {
         let (words, nulls) = self.words(&rows.columns[0])?;
         self.bags.add(rows.cells, &words, nulls.as_ref());

@@ -91,6 +91,10 @@ impl Accumulator for Sum {
         self.sums.resize(cells);
     }
 
+    fn bytes(&self) -> usize {
+        self.sums.bytes()
+    }
+
     fn update(&mut self, rows: &Rows) -> Result<()> {
         self.sums.add(rows.cells, &rows.columns[0])
     }
@@ -156,6 +160,10 @@ impl Accumulator for Avg {
     fn resize(&mut self, cells: usize) {
         self.sums.resize(cells);
         self.counts.resize(cells);
+    }
+
+    fn bytes(&self) -> usize {
+        self.sums.bytes() + self.counts.bytes()
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {

@@ -91,6 +91,10 @@ impl ByteCoder {
         self.known.records.len()
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.table.bytes() + size_of::<Record>() * self.len() + self.known.long.len()
+    }
+
     pub(super) fn key(&self, id: u32) -> &[u8] {
         self.known.key(id as usize)
     }

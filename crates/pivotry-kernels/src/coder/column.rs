@@ -52,6 +52,13 @@ impl ColumnCoder {
         }
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        match &self.values {
+            Values::Words(_, coder) => coder.bytes(),
+            Values::Bytes(_, coder) => coder.bytes(),
+        }
+    }
+
     pub(crate) fn encode(&mut self, column: &ArrayRef) -> Result<Vec<u32>> {
         match codes_of(column)? {
             Some((codes, entries))

@@ -19,12 +19,22 @@ const NEIGHBOUR_BITS: u32 = 4;
 pub(crate) struct KeyHasher {
     shapes: Vec<AnyShape>,
     hasher: RandomState,
+    neighbour_bits: u32,
 }
 
 impl KeyHasher {
     pub(crate) fn new<'a>(types: impl IntoIterator<Item = &'a DataType>) -> Result<Self> {
         let shapes = types.into_iter().map(|data_type| AnyShape::of(data_type, Purpose::Key));
-        Ok(Self { shapes: shapes.collect::<Result<_>>()?, hasher: RandomState::new() })
+        Ok(Self {
+            shapes: shapes.collect::<Result<_>>()?,
+            hasher: RandomState::new(),
+            neighbour_bits: NEIGHBOUR_BITS,
+        })
+    }
+
+    /// The same, but any two keys may go to different partitions.
+    pub(crate) fn parting_neighbours(self) -> Self {
+        Self { neighbour_bits: 0, ..self }
     }
 
     pub(crate) fn hash(&self, columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
@@ -47,12 +57,11 @@ impl KeyHasher {
             let hash = |&code: &i32| entries.get(code as usize).copied().unwrap_or(NULL_HASH);
             return Ok(hash_all(codes.values(), codes.nulls(), hash));
         }
-        let hasher = &self.hasher;
+        let (hasher, bits) = (&self.hasher, self.neighbour_bits);
         match shape {
             AnyShape::Words(shape) => shape.read(column, |words, nulls| {
                 hash_all(words, nulls, |word| {
-                    hasher.hash_one(word >> NEIGHBOUR_BITS)
-                        ^ (word & ((1 << NEIGHBOUR_BITS) - 1)) as u64
+                    hasher.hash_one(word >> bits) ^ (word & ((1 << bits) - 1)) as u64
                 })
             }),
             AnyShape::Bytes(shape) => shape.read(column, |keys, nulls| {

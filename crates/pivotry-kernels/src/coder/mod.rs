@@ -50,6 +50,12 @@ impl KeyCoder {
         self.len
     }
 
+    /// Roughly the memory that it holds.
+    pub(crate) fn bytes(&self) -> usize {
+        let columns = self.columns.iter().map(ColumnCoder::bytes);
+        columns.chain(self.tuples.as_ref().map(TupleCoder::bytes)).sum()
+    }
+
     pub(crate) fn encode(&mut self, columns: &[ArrayRef], rows: usize) -> Result<Vec<u32>> {
         check_room(self.len, rows)?;
         let each = self

@@ -47,6 +47,10 @@ impl TupleCoder {
         self.levels[self.levels.len() - 1].words.len()
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        self.levels.iter().map(|level| level.words.bytes()).sum()
+    }
+
     /// Takes each part's ids, and the number of ids that there are of it.
     pub(crate) fn encode(&mut self, parts: &[(&[u32], usize)]) -> Vec<u32> {
         let needed = parts.iter().map(|(_, ids)| ids.next_power_of_two().trailing_zeros());

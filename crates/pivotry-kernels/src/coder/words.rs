@@ -37,6 +37,14 @@ impl WordCoder {
         self.words.len()
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        let index = match &self.index {
+            Index::Range { ids, .. } => size_of_val(ids.as_slice()),
+            Index::Hash { table, .. } => table.bytes(),
+        };
+        index + size_of_val(self.words.as_slice())
+    }
+
     pub(super) fn word(&self, id: u32) -> i64 {
         self.words[id as usize]
     }

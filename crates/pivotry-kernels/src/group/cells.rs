@@ -47,6 +47,20 @@ pub(super) struct Occupied {
     pub(super) cells: Vec<u32>,
 }
 
+impl Occupied {
+    /// Those whose column is among the first so many.
+    pub(super) fn below(mut self, columns: usize) -> Self {
+        let is_kept: Vec<bool> = self.columns.iter().map(|&id| (id as usize) < columns).collect();
+        if is_kept.contains(&false) {
+            for list in [&mut self.rows, &mut self.columns, &mut self.cells] {
+                let mut is_kept = is_kept.iter();
+                list.retain(|_| is_kept.next() == Some(&true));
+            }
+        }
+        self
+    }
+}
+
 impl Cells {
     pub(super) fn dense(stride: usize) -> Self {
         Self::Dense(Dense { stride, len: 0, reached: Vec::new(), review_at: 0 })
@@ -65,6 +79,15 @@ impl Cells {
         match self {
             Self::Rows(len) | Self::Dense(Dense { len, .. }) => *len,
             Self::Sparse(sparse) => sparse.pairs.len(),
+        }
+    }
+
+    /// The memory that it holds, or will once its rows are read.
+    pub(super) fn bytes(&self) -> usize {
+        match self {
+            Self::Rows(_) => 0,
+            Self::Dense(dense) => dense.len / 8,
+            Self::Sparse(sparse) => sparse.pairs.bytes() + 4 * (sparse.pairs.len() + sparse.rows),
         }
     }
 

@@ -1,40 +1,48 @@
 //! A grouping at work: takes batches from many threads, and gives the result.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
-use pivotry_base::{Result, lock};
+use arrow::datatypes::{Schema, SchemaRef};
+use pivotry_base::Result;
 use rayon::prelude::*;
 
-use super::columns::Columns;
-use super::merge::{Share, move_groups, separate};
+use super::merge::{Dealt, Share, move_groups, separate};
 use super::setup::Setup;
+use super::slot::Slot;
 use super::table::Table;
-use super::{Across, GroupBy, Grouped, Routed, state};
+use super::{Across, GroupBy, Grouped, Load, Parts, Routed, Router, Widener, parts, state};
 use crate::Thresholds;
 use crate::aggregate::{Position, Positions};
-use crate::categories::Dictionaries;
-use crate::coder::KeyHasher;
-use crate::fields::evaluate;
+use crate::categories::{Categories, Dictionaries};
 
 /// Partitions for each thread: enough to even out their sizes, and few enough that each one's share of
 /// a batch is worth a call.
 const PARTITIONS_PER_THREAD: usize = 2;
-const MAX_PARTITIONS: usize = 64;
+
+/// The partitions of a grouping that is [finished in parts](Parts), and the most that any has.
+pub const PARTS: usize = 64;
 
 /// A [`GroupBy`] at work. It is sized for the `rayon` pool that it is made on, and runs on that pool.
 ///
 /// [`absorb`](Self::absorb) every batch, [`deliver`](Self::deliver) what that returns, then
 /// [`finish`](Self::finish).
+///
+/// If it [grows](Self::bytes) too large, [`evict`](Self::evict) its tables, or have it
+/// [pass all rows on](Self::bypass); keep those somewhere, and finish it in [`parts`](Self::parts).
 pub struct Grouping {
     setup: Arc<Setup>,
-    hasher: KeyHasher,
+    router: Router,
     /// One for each thread of the pool.
-    locals: Vec<Mutex<Table>>,
-    partitions: Vec<Mutex<Table>>,
-    is_routing: AtomicBool,
+    locals: Vec<Slot>,
+    partitions: Vec<Slot>,
+    /// The partitions that rows are dealt to; 0 while each thread keeps its own.
+    routes: AtomicUsize,
+    is_bypassed: AtomicBool,
+    /// The memory of the tables that are being evicted.
+    leaving: AtomicUsize,
     /// Those of the tables that have been taken away.
     other_rows: AtomicU64,
     /// For each `by` and then each `on` key, if it is an ordered dictionary.
@@ -49,16 +57,19 @@ impl Grouping {
         let partitions = if spec.by.is_empty() {
             1
         } else {
-            MAX_PARTITIONS.min(PARTITIONS_PER_THREAD * threads)
+            PARTS.min((PARTITIONS_PER_THREAD * threads).next_power_of_two())
         };
-        let tables =
-            |count| (0..count).map(|_| Table::new(&setup).map(Mutex::new)).collect::<Result<_>>();
+        let slots = |count| (0..count).map(|_| Slot::new(&setup)).collect::<Result<_>>();
+        // Merging would copy every row that a state has kept.
+        let starts_routing = !setup.is_mergeable || (setup.keeps_rows() && partitions > 1);
         Ok(Self {
-            hasher: KeyHasher::new(spec.by.iter().map(|key| key.expr.data_type()))?,
-            locals: tables(threads)?,
-            partitions: tables(partitions)?,
+            router: Router::new(&setup)?,
+            locals: slots(threads)?,
+            partitions: slots(partitions)?,
+            routes: AtomicUsize::new(if starts_routing { partitions } else { 0 }),
+            is_bypassed: AtomicBool::new(false),
+            leaving: AtomicUsize::new(0),
             other_rows: AtomicU64::new(0),
-            is_routing: AtomicBool::new(!setup.is_mergeable()?),
             dictionaries: setup.keys().map(|key| Dictionaries::of(&key.field())).collect(),
             setup,
         })
@@ -77,14 +88,13 @@ impl Grouping {
                 dictionaries.note(&key.expr.evaluate(&batch)?, position);
             }
         }
-        if self.is_routing.load(Ordering::Relaxed) {
-            let hashes =
-                self.hasher.hash(&evaluate(&self.setup.spec.by, &batch)?, batch.num_rows())?;
-            return Routed::new(&batch, position, &hashes, self.partitions.len()).map(Some);
+        if let routes @ 1.. = self.routes.load(Relaxed) {
+            return self.router.route_input(&batch, position.0, routes).map(Some);
         }
-        let scatter = self.local().update(&batch, Positions::From(position.0))?;
+        let scatter =
+            self.local().with(|table| table.update(&batch, Positions::From(position.0)))?;
         if scatter > self.setup.thresholds.local_cells / self.locals.len().max(2) {
-            self.is_routing.store(true, Ordering::Relaxed);
+            self.routes.fetch_max(self.partitions.len(), Relaxed);
         }
         Ok(None)
     }
@@ -101,53 +111,123 @@ impl Grouping {
             return Ok(());
         }
         // What the threads gathered came earlier. Moving it now keeps the partitions' rows nearly in order.
-        if self.locals.iter().any(|table| !lock(table).first.is_empty()) {
-            move_groups(self.take(&self.locals)?, &self.partitions, &self.hasher, true)?;
+        if self.locals.iter().any(|slot| slot.bytes() > 0) {
+            move_groups(self.take(&self.locals)?, &self.partitions, &self.router.hasher, true)?;
         }
-        self.partitions.par_iter().enumerate().try_for_each(|(partition, table)| {
-            let mut table = lock(table);
-            routed.iter().try_for_each(|routed| routed.deliver(partition, &mut table))
+        self.partitions.par_iter().enumerate().try_for_each(|(partition, slot)| {
+            let mut rows = routed.iter().filter_map(|routed| routed.rows_of(partition));
+            slot.with(|table| rows.try_for_each(|rows| Load::Rows.add(&rows, table)))
         })
     }
 
     /// Adds a batch of states that another grouping of the same [`GroupBy`] [exported](Grouped::export).
     /// Positions must be comparable between the two. Like `absorb`, this may run on any thread.
     pub fn import(&self, states: &RecordBatch) -> Result<()> {
-        state::import(&mut self.local(), states)
+        self.local().with(|table| state::import(table, states))
     }
 
     /// Merges what the threads have seen, and leaves this grouping empty.
     pub fn finish(&self) -> Result<Grouped> {
-        let (locals, partitions) = (self.take(&self.locals)?, self.take(&self.partitions)?);
-        let other_rows = self.other_rows.swap(0, Ordering::Relaxed);
-        let mut shares =
-            separate(locals, partitions.into_iter().map(Mutex::new).collect(), &self.hasher)?;
+        let mut shares = separate(self.take(&self.locals)?, &self.partitions, &self.router.hasher)?;
+        let partitions = self.take(&self.partitions)?.into_par_iter();
+        shares.par_extend(partitions.map(|table| Share::new(table, [])));
+        shares.retain(|share| !share.rows.is_empty());
         let spec = &self.setup.spec;
         if shares.is_empty() && spec.by.is_empty() && !matches!(spec.across, Across::Rows(_)) {
             let mut table = Table::new(&self.setup)?;
             table.open_only_row()?;
             shares.push(Share { table, rows: vec![0] });
         }
-        let categories = self
-            .dictionaries
-            .iter()
-            .map(|each| each.as_ref().map(Dictionaries::categories).transpose());
-        let mut of_by = categories.collect::<Result<Vec<_>>>()?;
-        let columns = Columns::new(&self.setup, &shares, &of_by.split_off(spec.by.len()))?;
-        Grouped::new(Arc::clone(&self.setup), shares, columns, of_by, other_rows)
+        Grouped::new(&self.setup, shares, self.categories()?, self.other_rows.swap(0, Relaxed))
+    }
+
+    /// Whether its states can be exported, and so evicted.
+    pub fn is_mergeable(&self) -> bool {
+        self.setup.is_mergeable
+    }
+
+    /// Roughly the memory that it needs. The threads' own tables count twice, as merging may copy them.
+    pub fn bytes(&self) -> usize {
+        let sum = |slots: &[Slot]| slots.iter().map(Slot::bytes).sum::<usize>();
+        2 * sum(&self.locals) + sum(&self.partitions) + self.leaving.load(Relaxed)
+    }
+
+    /// Empties the largest table, and hands its states to `keep` with the number of their part. Says how
+    /// many rows each of its cells stood for on average, or `None` if all tables were empty.
+    pub fn evict(
+        &self,
+        mut keep: impl FnMut(usize, RecordBatch) -> Result<()>,
+    ) -> Result<Option<usize>> {
+        let slots = self.locals.iter().chain(&self.partitions);
+        let Some(slot) = slots.filter(|slot| slot.bytes() > 0).max_by_key(|slot| slot.bytes())
+        else {
+            return Ok(None);
+        };
+        let table = self.take(std::slice::from_ref(slot))?.remove(0);
+        let (bytes, rows, mut cells) = (table.bytes(), table.input_rows, 0);
+        self.leaving.fetch_add(bytes, Relaxed);
+        let dealt = Dealt::new(table, PARTS, &self.router.hasher)?;
+        for part in 0..PARTS {
+            for rows in dealt.rows_of(part).chunks(dealt.table.rows_per_batch()) {
+                let states = state::export(&dealt.table, rows)?;
+                cells += states.num_rows();
+                keep(part, states)?;
+            }
+        }
+        drop(dealt);
+        self.leaving.fetch_sub(bytes, Relaxed);
+        Ok(Some(rows / cells.max(1)))
+    }
+
+    /// From now on [`absorb`](Self::absorb) gives back all rows, dealt to [`PARTS`] partitions, and
+    /// nothing may be delivered.
+    pub fn bypass(&self) {
+        self.is_bypassed.store(true, Relaxed);
+        self.routes.store(PARTS, Relaxed);
+    }
+
+    /// Whether [`bypass`](Self::bypass) has been called.
+    pub fn is_bypassed(&self) -> bool {
+        self.is_bypassed.load(Relaxed)
+    }
+
+    /// What deals its rows and evicted states.
+    pub fn router(&self) -> &Router {
+        &self.router
+    }
+
+    /// Starts finishing it in parts. All tables must have been evicted.
+    pub fn parts(&self) -> Result<Parts> {
+        Parts::new(&self.setup, self.other_rows.swap(0, Relaxed))
+    }
+
+    /// The schema of the long rows that its parts give.
+    pub fn long_schema(&self) -> Result<SchemaRef> {
+        parts::long_schema(&self.setup)
+    }
+
+    /// Settles the result's columns, once all parts are finished.
+    pub fn close(&self, parts: Parts) -> Result<Widener> {
+        parts.close(self.categories()?)
+    }
+
+    fn categories(&self) -> Result<Vec<Option<Categories>>> {
+        let each = self.dictionaries.iter();
+        each.map(|each| each.as_ref().map(Dictionaries::categories).transpose()).collect()
     }
 
     /// Swaps tables for empty ones.
-    fn take(&self, tables: &[Mutex<Table>]) -> Result<Vec<Table>> {
-        let taken = tables.iter().map(|table| {
-            let table = std::mem::replace(&mut *lock(table), Table::new(&self.setup)?);
-            self.other_rows.fetch_add(table.other_rows, Ordering::Relaxed);
+    fn take(&self, slots: &[Slot]) -> Result<Vec<Table>> {
+        let taken = slots.iter().map(|slot| {
+            let empty = Table::new(&self.setup)?;
+            let table = slot.with(|table| std::mem::replace(table, empty));
+            self.other_rows.fetch_add(table.other_rows, Relaxed);
             Ok(table)
         });
         taken.collect()
     }
 
-    fn local(&self) -> MutexGuard<'_, Table> {
-        lock(&self.locals[rayon::current_thread_index().unwrap_or(0) % self.locals.len()])
+    fn local(&self) -> &Slot {
+        &self.locals[rayon::current_thread_index().unwrap_or(0) % self.locals.len()]
     }
 }

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch, Scalar};
 use arrow::compute::filter_record_batch;
 use arrow::compute::kernels::zip::zip;
 use arrow::datatypes::{DataType, Field, SchemaRef};
-use pivotry_base::coded::{coded_batch, plain};
+use pivotry_base::coded::{coded_batch, plain, unwrapped};
 use pivotry_base::convert::exact;
 use pivotry_base::{Error, Result};
 
@@ -71,7 +71,7 @@ impl Measures {
         self.measures.iter().map(|checked| &checked.field)
     }
 
-    fn calls(&self) -> impl Iterator<Item = &Call> {
+    pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
         self.measures.iter().flat_map(|checked| &checked.measure.calls)
     }
 
@@ -92,6 +92,13 @@ impl Measures {
             }
         }
         Ok(())
+    }
+
+    /// Each measure's value in a cell that no row has reached.
+    pub(super) fn empty_cell(&self, thresholds: &Thresholds) -> Result<Vec<ArrayRef>> {
+        let mut states = self.states(thresholds)?;
+        states.iter_mut().for_each(|state| state.resize(1));
+        self.finish(&states, &[0], |_| false, |_| String::new())?.iter().map(unwrapped).collect()
     }
 
     /// Each measure's values for these cells. The closures take an index into `cells`; `describe`
@@ -124,6 +131,15 @@ impl Measures {
         });
         finished.collect()
     }
+}
+
+/// Roughly the memory that states with so many cells hold.
+pub(super) fn bytes_of(states: &[State], cells: usize) -> usize {
+    const GUESS: usize = 64;
+    states
+        .iter()
+        .map(|state| Some(state.bytes()).filter(|&bytes| bytes > 0).unwrap_or(GUESS * cells))
+        .sum()
 }
 
 /// Adds the cells `from` of other states of the same calls to the cells `to` of these.

@@ -1,16 +1,16 @@
 //! Turns the threads' tables and the partitions into tables with no group in common.
 //!
-//! A group moves to the partition of its hash only if another table may hold it too. With sorted or
-//! unique keys few do, and nearly all states stay where they are.
+//! Tables that scattered keys have filled hold much the same groups, and are folded into one. Otherwise
+//! a group moves to the partition of its hash, but only if another table may hold it too: with sorted
+//! keys few do, and nearly all states stay where they are.
 
-use std::sync::{Mutex, PoisonError};
-
-use pivotry_base::{Result, lock};
+use pivotry_base::Result;
 use rayon::prelude::*;
 
-use super::route::partition_of;
+use super::route::sort_by_partition;
+use super::slot::Slot;
 use super::table::Table;
-use crate::buckets::sort_by_bucket;
+use crate::buckets::order_of;
 use crate::coder::KeyHasher;
 
 /// The size of the sieve that finds the rows which several tables may hold.
@@ -22,48 +22,43 @@ pub(super) struct Share {
     pub(super) rows: Vec<u32>,
 }
 
-/// A thread's table with its rows sorted by partition.
-struct Dealt {
-    table: Table,
+/// A table with its rows sorted by partition.
+pub(super) struct Dealt {
+    pub(super) table: Table,
     hashes: Vec<u64>,
     starts: Vec<u32>,
     rows: Vec<u32>,
 }
 
-/// Tables with no group in common.
+/// What is left of the threads' tables once no group is in two of them, or in one and a partition.
 pub(super) fn separate(
     mut locals: Vec<Table>,
-    partitions: Vec<Mutex<Table>>,
+    partitions: &[Slot],
     hasher: &KeyHasher,
 ) -> Result<Vec<Share>> {
     locals.retain(|table| !table.first.is_empty());
-    let were_routed = partitions.iter().any(|table| !lock(table).first.is_empty());
-    let mut shares = match locals.len() {
-        1 if !were_routed => locals.into_iter().map(|table| Share::new(table, [])).collect(),
-        _ => move_groups(locals, &partitions, hasher, were_routed)?,
-    };
-    let partitions = partitions
-        .into_par_iter()
-        .map(|table| table.into_inner().unwrap_or_else(PoisonError::into_inner));
-    shares.par_extend(partitions.map(|table| Share::new(table, [])));
-    shares.retain(|share| !share.rows.is_empty());
-    Ok(shares)
+    let were_routed = partitions.iter().any(|slot| slot.bytes() > 0);
+    if were_routed || (locals.len() > 1 && !locals.iter().all(|table| table.is_scattered)) {
+        return move_groups(locals, partitions, hasher, were_routed);
+    }
+    let folded = locals.into_par_iter().map(Ok).try_reduce_with(Table::fold).transpose()?;
+    Ok(folded.map(|table| Share::new(table, [])).into_iter().collect())
 }
 
 /// Moves all groups to their partitions, or those that several tables may hold. Returns what is left.
 pub(super) fn move_groups(
     locals: Vec<Table>,
-    partitions: &[Mutex<Table>],
+    partitions: &[Slot],
     hasher: &KeyHasher,
     all: bool,
 ) -> Result<Vec<Share>> {
     let locals = locals.into_par_iter().map(|table| Dealt::new(table, partitions.len(), hasher));
     let locals = locals.collect::<Result<Vec<_>>>()?;
-    let moved = partitions.par_iter().enumerate().map(|(partition, table)| {
-        let (moving, mut table) = (moving_rows(&locals, partition, all), lock(table));
+    let moved = partitions.par_iter().enumerate().map(|(partition, slot)| {
+        let moving = moving_rows(&locals, partition, all);
         // Each partition starts at another table, so that they do not all wait for one to be indexed.
         let mut moves = locals.iter().zip(&moving).cycle().skip(partition).take(locals.len());
-        moves.try_for_each(|(local, rows)| table.merge(&local.table, rows))?;
+        slot.with(|table| moves.try_for_each(|(local, rows)| table.merge(&local.table, rows)))?;
         Ok(moving)
     });
     let moved = moved.collect::<Result<Vec<_>>>()?;
@@ -109,33 +104,29 @@ fn moving_rows(locals: &[Dealt], partition: usize, all: bool) -> Vec<Vec<u32>> {
 }
 
 impl Dealt {
-    fn new(table: Table, partitions: usize, hasher: &KeyHasher) -> Result<Self> {
+    pub(super) fn new(table: Table, partitions: usize, hasher: &KeyHasher) -> Result<Self> {
         let all: Vec<u32> = (0..table.first.len() as u32).collect();
         let hashes = all.par_chunks(table.setup.thresholds.batch_rows);
         let hashes = hashes.map(|rows| hasher.hash(&table.row_keys(rows)?, rows.len()));
         let hashes = hashes.collect::<Result<Vec<_>>>()?.concat();
-        let targets: Vec<u32> = hashes.iter().map(|&hash| partition_of(hash, partitions)).collect();
-        let (starts, rows) = sort_by_bucket(&targets, partitions);
+        let (starts, rows) = sort_by_partition(&hashes, partitions);
         Ok(Self { table, hashes, starts, rows })
     }
 
-    fn rows_of(&self, partition: usize) -> &[u32] {
+    pub(super) fn rows_of(&self, partition: usize) -> &[u32] {
         &self.rows[self.starts[partition] as usize..self.starts[partition + 1] as usize]
     }
 }
 
 impl Share {
-    fn new(table: Table, moved: impl IntoIterator<Item = u32>) -> Self {
+    pub(super) fn new(table: Table, moved: impl IntoIterator<Item = u32>) -> Self {
         let mut stays = vec![true; table.first.len()];
         moved.into_iter().for_each(|row| stays[row as usize] = false);
         let mut rows: Vec<u32> =
             (0..stays.len() as u32).filter(|&row| stays[row as usize]).collect();
-        if !rows.is_empty() && !table.first.is_sorted() {
-            // Rows were numbered nearly in order, and this sort merges runs.
-            let mut firsts: Vec<_> =
-                rows.iter().map(|&row| (table.first[row as usize], row)).collect();
-            firsts.sort_by_key(|&(first, _)| first);
-            rows.iter_mut().zip(firsts).for_each(|(row, (_, sorted))| *row = sorted);
+        if !table.first.is_sorted() {
+            let firsts: Vec<_> = rows.iter().map(|&row| table.first[row as usize] as u64).collect();
+            rows = order_of(&firsts).into_iter().map(|index| rows[index as usize]).collect();
         }
         Self { table, rows }
     }

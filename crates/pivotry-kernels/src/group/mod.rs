@@ -15,6 +15,9 @@
 //!
 //! Either way the end is a set of tables with no group in common. Each group knows the position of its
 //! first row, so [`Grouped`] can cut the result into batches and build each on its own.
+//!
+//! Where the tables would not fit in memory, whoever drives the grouping keeps its rows and states by
+//! partition, and finishes it in [`parts`].
 
 mod cells;
 mod columns;
@@ -23,16 +26,22 @@ mod heading;
 mod measures;
 mod merge;
 mod numbering;
+mod outline;
+mod parts;
 mod result;
 mod route;
 mod setup;
+mod slot;
 mod spec;
 mod state;
 mod table;
 mod totals;
+mod widen;
 
-pub use grouping::Grouping;
+pub use grouping::{Grouping, PARTS};
+pub use parts::{Part, Parts};
 pub use result::Grouped;
-pub use route::Routed;
+pub use route::{Load, Routed, Router};
 pub use spec::{Across, GroupBy, MAX_COLUMNS, Measure, Pivot, Spread};
 pub use state::renumber;
+pub use widen::Widener;

@@ -20,6 +20,10 @@ impl Numbering {
         &self.rows
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(self.open.as_slice()) + size_of_val(self.rows.as_slice())
+    }
+
     /// The most slots that any row has taken.
     pub(super) fn widest(&self) -> usize {
         self.widest as usize

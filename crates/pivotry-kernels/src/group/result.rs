@@ -2,32 +2,30 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int64Array, RecordBatch, UInt32Array};
+use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
 use arrow::compute::{concat, take};
 use arrow::datatypes::SchemaRef;
 use pivotry_base::Result;
-use pivotry_base::coded::{coded_batch, plain, unwrapped, value_type};
-use pivotry_base::spell::spell;
+use pivotry_base::coded::unwrapped;
+use rayon::prelude::*;
 
-use super::columns::Columns;
-use super::heading::Heading;
+use super::columns::SeenColumns;
 use super::merge::Share;
+use super::outline::{Outline, strips};
 use super::setup::{Setup, describe};
-use super::{Across, state, totals};
+use super::state;
+use super::totals::Totals;
+use crate::buckets::order_of;
 use crate::categories::Categories;
-
-/// However wide the result, a batch has this many rows, so that its columns are worth their overhead.
-const LEAST_BATCH_ROWS: usize = 256;
 
 /// The result of a [`Grouping`](super::Grouping). It holds states, not values: a sparse pivot is never
 /// dense in memory beyond the batches that are being built.
 pub struct Grouped {
-    setup: Arc<Setup>,
+    outline: Outline,
     shares: Vec<Share>,
-    columns: Columns,
-    heading: Heading,
-    /// For each key, if it is an ordered dictionary.
-    categories: Vec<Option<Categories>>,
+    /// For each share, the shared id of each of its columns, and its own id for each of the result's.
+    shared_ids: Vec<Vec<u32>>,
+    own_ids: Vec<Vec<u32>>,
     /// Batch `i` has the groups whose first positions lie in `cuts[i]..cuts[i + 1]`.
     cuts: Vec<i64>,
     other_rows: u64,
@@ -41,22 +39,24 @@ struct Run<'a> {
 
 impl Grouped {
     pub(super) fn new(
-        setup: Arc<Setup>,
+        setup: &Arc<Setup>,
         shares: Vec<Share>,
-        columns: Columns,
         categories: Vec<Option<Categories>>,
         other_rows: u64,
     ) -> Result<Self> {
-        let heading = Heading::new(&setup, &columns.values, columns.len)?;
-        let thresholds = &setup.thresholds;
-        let rows = thresholds.result_cells / heading.sources.len().max(1);
-        let cuts = cuts(&shares, rows.max(LEAST_BATCH_ROWS).min(thresholds.batch_rows));
-        Ok(Self { setup, shares, columns, heading, categories, cuts, other_rows })
+        let mut seen = SeenColumns::new(setup)?;
+        let shared_ids =
+            shares.iter().map(|share| seen.add(&share.table)).collect::<Result<Vec<_>>>()?;
+        let outline = Outline::new(setup, &seen, categories)?;
+        let own_ids = shared_ids.iter().map(|shared| outline.columns.own_ids(shared)).collect();
+        let fitting = shares.iter().map(|share| share.table.rows_that_fit());
+        let cuts = cuts(&shares, fitting.fold(outline.batch_rows(), usize::min));
+        Ok(Self { outline, shares, shared_ids, own_ids, cuts, other_rows })
     }
 
     /// The result's logical schema.
     pub fn schema(&self) -> SchemaRef {
-        Arc::clone(&self.heading.schema)
+        self.outline.schema()
     }
 
     /// The number of batches, not counting the [row of totals](Self::total_row).
@@ -73,15 +73,19 @@ impl Grouped {
             strips.map_err(|error| self.first_fault(&runs, &order).unwrap_or(error))?;
         let strips =
             if runs.len() == 1 { strips.remove(0) } else { weave(&strips, &runs, &order)? };
-        self.assemble(strips, order.len())
+        self.outline.assemble(strips, order.len())
     }
 
     /// A pivot's row of totals, which belongs after all the batches.
     pub fn total_row(&self) -> Result<Option<RecordBatch>> {
-        if !self.has_total_row() {
+        if !self.outline.setup.has_total_row() {
             return Ok(None);
         }
-        self.assemble(totals::row(&self.setup, &self.shares, &self.columns)?, 1).map(Some)
+        let each = self.shares.par_iter().zip(&self.shared_ids);
+        let each = each.map(|(share, ids)| Totals::of_columns(&share.table, &share.rows, ids));
+        let mut totals = Totals::new(&self.outline.setup, 0)?;
+        each.collect::<Result<Vec<_>>>()?.iter().try_for_each(|share| totals.absorb(share))?;
+        self.outline.total_row(totals).map(Some)
     }
 
     /// The states behind one batch, for [`Grouping::import`](super::Grouping::import): one row for each
@@ -100,17 +104,13 @@ impl Grouped {
 
     /// Whether any input row had the value with this index among the pivot's `values`.
     pub fn has_rows_for(&self, value: usize) -> bool {
-        self.shares.iter().zip(&self.columns.ids).any(|(Share { table, rows }, ids)| {
+        self.shares.iter().zip(&self.own_ids).any(|(Share { table, rows }, ids)| {
             table
                 .cells
                 .grid(rows, &ids[value..=value])
                 .into_iter()
                 .any(|cell| table.cells.is_reached(cell))
         })
-    }
-
-    fn has_total_row(&self) -> bool {
-        self.setup.spec.pivot().is_some_and(|pivot| pivot.total_row)
     }
 
     fn runs(&self, index: usize) -> Vec<Run<'_>> {
@@ -125,18 +125,18 @@ impl Grouped {
 
     /// The run and the index in it of each row of a batch.
     fn order(&self, runs: &[Run]) -> Vec<(u32, u32)> {
-        let mut rows = Vec::with_capacity(runs.iter().map(|run| run.rows.len()).sum());
+        let (mut firsts, mut places) = (Vec::new(), Vec::new());
         for (run, number) in runs.iter().zip(0..) {
             let first = &self.shares[run.share].table.first;
-            rows.extend(
-                run.rows
-                    .iter()
-                    .zip(0..)
-                    .map(|(&row, index)| (first[row as usize], (number, index))),
+            firsts.extend(
+                run.rows.iter().filter(|_| runs.len() > 1).map(|&row| first[row as usize] as u64),
             );
+            places.extend((0..run.rows.len() as u32).map(|index| (number, index)));
         }
-        rows.sort_by_key(|&(first, _)| first);
-        rows.into_iter().map(|(_, place)| place).collect()
+        if runs.len() == 1 {
+            return places;
+        }
+        order_of(&firsts).into_iter().map(|index| places[index as usize]).collect()
     }
 
     /// The error of the first row that has one, so that the message does not depend on the threads.
@@ -149,59 +149,10 @@ impl Grouped {
     }
 
     fn strips(&self, &Run { share, rows }: &Run) -> Result<Vec<ArrayRef>> {
-        let (setup, table) = (&self.setup, &self.shares[share].table);
-        let keys = table.row_keys(rows)?;
-        let describe_row = |row| describe(&setup.spec.by, &keys, row);
-        let describe_cell = |index| {
-            let parts = [
-                describe_row(index % rows.len()),
-                describe(setup.on(), &self.columns.values, index / rows.len()),
-            ];
-            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
-        };
-        let cells = table.cells.grid(rows, &self.columns.ids[share]);
-        let is_reached = |index: usize| table.cells.is_reached(cells[index]);
-        let mut strips = keys.clone();
-        strips.extend(setup.per_cell.finish(
-            &table.cell_states,
-            &cells,
-            is_reached,
-            describe_cell,
-        )?);
-        if setup.spec.pivot().is_some_and(|pivot| pivot.total_column) {
-            strips.extend(totals::of_rows(table, rows, &keys)?);
-        }
-        strips.extend(setup.per_row.finish(&table.row_states, rows, |_| true, describe_row)?);
-        if let (Across::Rows(spread), Some(numbering)) = (&setup.spec.across, table.numbering())
-            && spread.position.is_some()
-        {
-            let numbers = rows.iter().map(|&row| i64::from(numbering.rows()[row as usize].1));
-            strips.push(Arc::new(Int64Array::from_iter_values(numbers)));
-        }
-        Ok(strips)
-    }
-
-    fn assemble(&self, mut strips: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-        if self.has_total_row() {
-            strips[0] = Arc::new(spell(&strips[0])?);
-        }
-        let schema = &self.heading.schema;
-        for ((key, field), categories) in
-            strips.iter_mut().zip(schema.fields()).zip(&self.categories)
-        {
-            if value_type(field.data_type()) != field.data_type() {
-                *key = match categories {
-                    Some(categories) => categories.column(key)?,
-                    None => plain(&unwrapped(key)?, field.data_type())?,
-                };
-            }
-        }
-        let columns = self
-            .heading
-            .sources
-            .iter()
-            .map(|&(strip, place)| strips[strip].slice(place * rows, rows));
-        coded_batch(schema, columns.collect(), rows)
+        let (Outline { setup, columns, .. }, table) = (&self.outline, &self.shares[share].table);
+        strips(table, rows, &table.cells.grid(rows, &self.own_ids[share]), |index| {
+            (index % rows.len(), describe(setup.on(), &columns.values, index / rows.len()))
+        })
     }
 }
 

@@ -1,55 +1,149 @@
-//! Deals the rows of a batch to partitions by the hash of their keys.
+//! Deals rows and states to partitions by the hash of their keys.
 
-use arrow::array::{RecordBatch, UInt32Array};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, UInt32Array};
 use arrow::compute::take_arrays;
+use arrow::datatypes::Int64Type;
 use pivotry_base::Result;
-use pivotry_base::coded::coded_batch;
+use pivotry_base::coded::{coded_batch, compact};
 
+use super::setup::Setup;
+use super::state;
 use super::table::Table;
-use crate::aggregate::{Position, Positions};
+use crate::aggregate::Positions;
 use crate::buckets::sort_by_bucket;
+use crate::coder::KeyHasher;
+use crate::fields::evaluate;
+
+/// What a batch that is bound for a partition holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Load {
+    /// The input's columns that the grouping uses, and then each row's position.
+    Rows,
+    /// [Exported](super::Grouped::export) states.
+    States,
+}
 
 /// A batch whose rows are sorted by partition, on its way to [`Grouping::deliver`](super::Grouping::deliver).
 pub struct Routed {
+    load: Load,
     batch: RecordBatch,
-    positions: Vec<i64>,
     /// Where each partition's rows start, and where the last one's end.
     starts: Vec<u32>,
 }
 
-impl Routed {
-    pub(super) fn new(
-        batch: &RecordBatch,
-        position: Position,
-        hashes: &[u64],
-        partitions: usize,
-    ) -> Result<Self> {
-        let targets: Vec<u32> = hashes.iter().map(|&hash| partition_of(hash, partitions)).collect();
-        let (starts, rows) = sort_by_bucket(&targets, partitions);
-        let positions = rows.iter().map(|&row| position.0 + i64::from(row)).collect();
+/// Gives the same keys the same partition. Where the numbers of partitions are powers of two, each of
+/// a greater number lies within one of a smaller.
+#[derive(Clone)]
+pub struct Router {
+    setup: Arc<Setup>,
+    pub(super) hasher: Arc<KeyHasher>,
+}
+
+impl Router {
+    pub(super) fn new(setup: &Arc<Setup>) -> Result<Self> {
+        Ok(Self { setup: Arc::clone(setup), hasher: Arc::new(hasher(setup)?) })
+    }
+
+    /// A router that can split whatever others have put together.
+    pub(super) fn splitting(setup: &Arc<Setup>) -> Result<Self> {
+        Ok(Self { setup: Arc::clone(setup), hasher: Arc::new(hasher(setup)?.parting_neighbours()) })
+    }
+
+    /// Deals a batch to so many partitions.
+    pub fn route(&self, load: Load, batch: &RecordBatch, partitions: usize) -> Result<Routed> {
+        let (starts, rows) = self.order(load, batch, partitions)?;
         let columns = take_arrays(batch.columns(), &UInt32Array::from(rows), None)?;
-        Ok(Self {
-            batch: coded_batch(batch.schema_ref(), columns, hashes.len())?,
-            positions,
+        Ok(Routed {
+            load,
+            batch: coded_batch(batch.schema_ref(), columns, batch.num_rows())?,
             starts,
         })
     }
 
+    /// Deals adjacent rows of the input, of which the first has this position.
+    pub(super) fn route_input(
+        &self,
+        batch: &RecordBatch,
+        first: i64,
+        partitions: usize,
+    ) -> Result<Routed> {
+        let (starts, rows) = self.order(Load::Rows, batch, partitions)?;
+        let positions =
+            Int64Array::from_iter_values(rows.iter().map(|&row| first + i64::from(row)));
+        let mut columns = take_arrays(batch.columns(), &UInt32Array::from(rows), None)?;
+        columns.push(Arc::new(positions));
+        let batch = coded_batch(&self.setup.routed, columns, batch.num_rows())?;
+        Ok(Routed { load: Load::Rows, batch, starts })
+    }
+
+    /// One partition's rows of several batches with one kind of load, as a batch that shares no memory
+    /// with them.
+    pub fn gather(&self, routed: &[Routed], partition: usize) -> Result<Option<RecordBatch>> {
+        let slices: Vec<_> = routed.iter().filter_map(|routed| routed.rows_of(partition)).collect();
+        let Some(first) = slices.first() else { return Ok(None) };
+        match routed[0].load {
+            Load::Rows => compact(&self.setup.routed, &slices).map(Some),
+            Load::States => compact(first.schema_ref(), &slices).map(Some),
+        }
+    }
+
+    fn order(
+        &self,
+        load: Load,
+        batch: &RecordBatch,
+        partitions: usize,
+    ) -> Result<(Vec<u32>, Vec<u32>)> {
+        let keys: Vec<ArrayRef> = match load {
+            Load::Rows => evaluate(&self.setup.spec.by, batch)?,
+            Load::States => batch.columns()[..self.setup.spec.by.len()].to_vec(),
+        };
+        Ok(sort_by_partition(&self.hasher.hash(&keys, batch.num_rows())?, partitions))
+    }
+}
+
+impl Routed {
     /// The rows.
     pub fn batch(&self) -> &RecordBatch {
         &self.batch
     }
 
-    pub(super) fn deliver(&self, partition: usize, table: &mut Table) -> Result<()> {
-        let rows = self.starts[partition] as usize..self.starts[partition + 1] as usize;
-        if !rows.is_empty() {
-            let batch = self.batch.slice(rows.start, rows.len());
-            table.update(&batch, Positions::Each(&self.positions[rows]))?;
-        }
-        Ok(())
+    /// What the rows are.
+    pub fn load(&self) -> Load {
+        self.load
+    }
+
+    /// The number of partitions that it was dealt to.
+    pub fn partitions(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub(super) fn rows_of(&self, partition: usize) -> Option<RecordBatch> {
+        let [start, end] = [0, 1].map(|next| self.starts[partition + next] as usize);
+        (start < end).then(|| self.batch.slice(start, end - start))
     }
 }
 
-pub(super) fn partition_of(hash: u64, partitions: usize) -> u32 {
-    (((hash >> 32) * partitions as u64) >> 32) as u32
+impl Load {
+    /// Adds a batch of this kind to a table. Rows must come in input order.
+    pub(super) fn add(self, batch: &RecordBatch, table: &mut Table) -> Result<()> {
+        match self {
+            Self::States => state::import(table, batch),
+            Self::Rows => {
+                let positions = batch.column(batch.num_columns() - 1).as_primitive::<Int64Type>();
+                table.update(batch, Positions::Each(positions.values())).map(drop)
+            }
+        }
+    }
+}
+
+fn hasher(setup: &Setup) -> Result<KeyHasher> {
+    KeyHasher::new(setup.spec.by.iter().map(|key| key.expr.data_type()))
+}
+
+/// Where each partition starts (and the last one ends), and the hashes' indices in that order.
+pub(super) fn sort_by_partition(hashes: &[u64], partitions: usize) -> (Vec<u32>, Vec<u32>) {
+    let targets = hashes.iter().map(|hash| (((hash >> 32) * partitions as u64) >> 32) as u32);
+    sort_by_bucket(&targets.collect::<Vec<_>>(), partitions)
 }

@@ -1,9 +1,10 @@
 //! A [`GroupBy`] that has been checked, with what every table of it shares.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
-use arrow::datatypes::Schema;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use pivotry_base::coded::value_type;
 use pivotry_base::convert::quote;
 use pivotry_base::{Error, ErrorKind, Result};
@@ -19,6 +20,10 @@ pub(super) struct Setup {
     /// Reads the input's `used` columns alone, so that routing moves no others.
     pub(super) spec: GroupBy,
     used: Vec<usize>,
+    /// Those columns, and then a row's position.
+    pub(super) routed: SchemaRef,
+    /// Whether tables can be merged. If not, all the rows of a group must reach one table in order.
+    pub(super) is_mergeable: bool,
     pub(super) thresholds: Thresholds,
     /// What each cell holds: `agg`, or a spread's `columns`.
     pub(super) per_cell: Measures,
@@ -49,7 +54,12 @@ impl Setup {
         };
         let fill = spec.pivot().and_then(|pivot| pivot.fill.as_ref());
         let (per_cell, per_row) = (Measures::new(per_cell, fill)?, Measures::new(per_row, None)?);
-        let setup = Self { spec, used, thresholds: *thresholds, per_cell, per_row };
+        let is_mergeable = !matches!(spec.across, Across::Rows(_))
+            && per_cell.states(thresholds)?.iter().all(|state| state.mergeable().is_ok());
+        let position = Arc::new(Field::new("position", DataType::Int64, false));
+        let routed = Arc::new(Schema::new([&input.fields()[..], &[position]].concat()));
+        let setup =
+            Self { spec, used, routed, is_mergeable, thresholds: *thresholds, per_cell, per_row };
         setup.check()?;
         Ok(setup)
     }
@@ -74,7 +84,7 @@ impl Setup {
                         Error::job("a row of totals needs a `by` column to hold the word Total");
                     return Err(error.with_help("with no `by`, the one row is the total already"));
                 }
-                if (pivot.total_row || pivot.total_column) && !self.is_mergeable()? {
+                if (pivot.total_row || pivot.total_column) && !self.is_mergeable {
                     return Err(Error::job("totals need aggregates whose states can be merged"));
                 }
                 Template::of(&self.spec)?;
@@ -91,11 +101,12 @@ impl Setup {
         Ok(batch.project(&self.used)?)
     }
 
-    /// Whether tables can be merged. If not, all the rows of a group must reach one table in order.
-    pub(super) fn is_mergeable(&self) -> Result<bool> {
-        let states = self.per_cell.states(&self.thresholds)?;
-        Ok(!matches!(self.spec.across, Across::Rows(_))
-            && states.iter().all(|state| state.mergeable().is_ok()))
+    pub(super) fn keeps_rows(&self) -> bool {
+        self.per_cell.calls().any(Call::keeps_rows)
+    }
+
+    pub(super) fn has_total_row(&self) -> bool {
+        self.spec.pivot().is_some_and(|pivot| pivot.total_row)
     }
 
     pub(super) fn on(&self) -> &[Named] {

@@ -19,7 +19,7 @@ use super::table::{KeyedCells, Table};
 const POSITION: &str = "position";
 
 pub(super) fn export(table: &Table, rows: &[u32]) -> Result<RecordBatch> {
-    if !table.setup.is_mergeable()? {
+    if !table.setup.is_mergeable {
         return Err(Error::job(
             "a spread, or an aggregate that is not mergeable, has no state to export",
         ));

@@ -4,18 +4,22 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
+use pivotry_base::memory::make_room;
 use pivotry_base::{Error, Result};
+use rayon::prelude::*;
 
 use super::Across;
 use super::cells::{Cells, Extent};
-use super::measures::{Placed, merge};
+use super::measures::{Placed, bytes_of, merge};
 use super::numbering::Numbering;
 use super::setup::{Setup, describe};
 use crate::aggregate::{Positions, State};
 use crate::coder::{KeyCoder, check_room};
 use crate::fields::evaluate;
 use crate::repeat::Repeat;
-use pivotry_base::memory::make_room;
+
+/// The states that one batch is built from, on average.
+const BATCH_BYTES: usize = 4 << 20;
 
 pub(super) struct Table {
     pub(super) setup: Arc<Setup>,
@@ -28,6 +32,10 @@ pub(super) struct Table {
     pub(super) first: Vec<i64>,
     /// The greatest position so far.
     latest: i64,
+    /// The input rows that it has taken itself.
+    pub(super) input_rows: usize,
+    /// Whether its latest rows reached back over most of its groups, as sorted or clustered keys do not.
+    pub(super) is_scattered: bool,
     /// Input rows whose `on` value is not among the fixed `values`.
     pub(super) other_rows: u64,
 }
@@ -75,6 +83,8 @@ impl Table {
             row_states: setup.per_row.states(thresholds)?,
             first: Vec::new(),
             latest: -1,
+            input_rows: 0,
+            is_scattered: true,
             other_rows: 0,
         })
     }
@@ -91,12 +101,31 @@ impl Table {
         Extent { rows, columns }
     }
 
+    /// The distinct `by` keys. A spread may have more rows.
+    pub(super) fn groups(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Roughly the memory that it holds.
+    pub(super) fn bytes(&self) -> usize {
+        let columns = match &self.columns {
+            Columns::One => 0,
+            Columns::Values(coder) => coder.bytes(),
+            Columns::Slots(numbering) => numbering.bytes(),
+        };
+        let states = bytes_of(&self.cell_states, self.cells.len())
+            + bytes_of(&self.row_states, self.first.len());
+        let rows = size_of::<(i64, u32)>() * self.first.len();
+        self.keys.bytes() + columns + self.cells.bytes() + states + rows
+    }
+
     /// Adds rows whose positions ascend. Returns the [scatter](Self::scatter) of rows like these.
     pub(super) fn update(&mut self, batch: &RecordBatch, positions: Positions) -> Result<usize> {
         let setup = Arc::clone(&self.setup);
         let on = evaluate(setup.on(), batch)?;
         let ids = self.code(&evaluate(&setup.spec.by, batch)?, &on, batch.num_rows())?;
         let scatter = self.scatter(&ids.rows);
+        self.input_rows += batch.num_rows();
         self.note_ascending(&ids.rows, positions);
         self.row_states.iter_mut().for_each(|state| state.resize(self.first.len()));
         setup
@@ -122,6 +151,18 @@ impl Table {
             merge(&mut self.cell_states, &to, &other.cell_states, &from)?;
         }
         Ok(())
+    }
+
+    /// Adds all of another table, with each aggregate on a thread of its own.
+    pub(super) fn fold(mut self, other: Self) -> Result<Self> {
+        let rows: Vec<u32> = (0..other.first.len() as u32).collect();
+        for rows in rows.chunks(other.rows_per_batch()) {
+            let (keyed, from) = other.keyed_cells(rows)?;
+            let to = self.place(&keyed)?;
+            let states = self.cell_states.par_chunks_mut(1).zip(other.cell_states.par_chunks(1));
+            states.try_for_each(|(state, other)| merge(state, &to, other, &from))?;
+        }
+        Ok(self)
     }
 
     /// The reached cells of these rows.
@@ -151,10 +192,15 @@ impl Table {
         self.locate(Ids { rows: Vec::new(), columns: Vec::new() }).map(drop)
     }
 
-    /// Rows whose cells together fill about one batch.
+    /// Rows whose cells together fill about one batch, or fewer if their states are large.
     pub(super) fn rows_per_batch(&self) -> usize {
         let cells_per_row = self.cells.len() / self.first.len().max(1);
-        (self.setup.thresholds.result_cells / cells_per_row.max(1)).max(1)
+        (self.setup.thresholds.result_cells / cells_per_row.max(1)).clamp(1, self.rows_that_fit())
+    }
+
+    /// Rows whose states are not too large to be copied at once.
+    pub(super) fn rows_that_fit(&self) -> usize {
+        (BATCH_BYTES / self.bytes().div_ceil(self.first.len().max(1)).max(1)).max(1)
     }
 
     pub(super) fn row_keys(&self, rows: &[u32]) -> Result<Vec<ArrayRef>> {
@@ -248,12 +294,13 @@ impl Table {
     /// How many cells a batch like this will be scattered over once all keys have come: those that it
     /// reaches back over now, divided by the share of its rows whose keys are known. Sorted or clustered
     /// keys do not reach back.
-    fn scatter(&self, rows: &[u32]) -> usize {
+    fn scatter(&mut self, rows: &[u32]) -> usize {
         let known = self.first.len();
         if 32 * self.cells.len() <= self.setup.thresholds.local_cells || known == 0 {
             return 0;
         }
         let reach = known.saturating_sub(rows.iter().copied().min().unwrap_or(0) as usize);
+        self.is_scattered = 2 * reach > known;
         let repeats = rows.len() - (self.extent().rows - known);
         (reach * self.cells.len().div_ceil(known)).saturating_mul(rows.len()) / repeats.max(1)
     }

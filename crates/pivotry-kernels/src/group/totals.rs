@@ -5,27 +5,69 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, StringArray, new_null_array};
 use pivotry_base::Result;
 use pivotry_base::coded::value_type;
-use rayon::prelude::*;
 
 use super::columns::Columns;
 use super::heading::TOTAL;
-use super::measures::merge;
-use super::merge::Share;
+use super::measures::{bytes_of, merge};
 use super::setup::{Setup, describe};
 use super::table::Table;
 use crate::aggregate::State;
 
 /// The states of some totals, and which of them any row has reached.
-struct Totals {
+pub(super) struct Totals {
     states: Vec<State>,
     reached: Vec<bool>,
 }
 
 impl Totals {
-    fn new(setup: &Setup, len: usize) -> Result<Self> {
-        let mut states = setup.per_cell.states(&setup.thresholds)?;
-        states.iter_mut().for_each(|state| state.resize(len));
-        Ok(Self { states, reached: vec![false; len] })
+    pub(super) fn new(setup: &Setup, len: usize) -> Result<Self> {
+        let mut totals =
+            Self { states: setup.per_cell.states(&setup.thresholds)?, reached: Vec::new() };
+        totals.grow(len);
+        Ok(totals)
+    }
+
+    /// The total of each column over some rows of a table, by the columns' `shared` ids.
+    pub(super) fn of_columns(table: &Table, rows: &[u32], shared: &[u32]) -> Result<Self> {
+        let mut totals =
+            Self::new(&table.setup, shared.iter().max().map_or(0, |&id| id as usize + 1))?;
+        for rows in rows.chunks(table.rows_per_batch()) {
+            let occupied = table.cells.occupied(rows);
+            let to = occupied.columns.iter().map(|&own| shared.get(own as usize).copied());
+            totals.add(&table.cell_states, &occupied.cells, to)?;
+        }
+        Ok(totals)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        bytes_of(&self.states, self.reached.len())
+    }
+
+    /// Adds the totals of the same columns over other rows.
+    pub(super) fn absorb(&mut self, other: &Self) -> Result<()> {
+        self.grow(other.reached.len());
+        self.add_totals(other, |column| column)
+    }
+
+    /// The [strips](super::heading::Heading) of the row that shows these totals of columns.
+    pub(super) fn into_row(mut self, setup: &Setup, columns: &Columns) -> Result<Vec<ArrayRef>> {
+        self.grow(columns.order.len());
+        let mut strips: Vec<ArrayRef> = vec![Arc::new(StringArray::from(vec![TOTAL]))];
+        let other_keys = setup.spec.by[1..].iter();
+        strips.extend(other_keys.map(|key| new_null_array(value_type(key.expr.data_type()), 1)));
+        let describe = |place| describe(setup.on(), &columns.values, place);
+        strips.extend(self.finish(setup, &columns.order, describe)?);
+        if setup.spec.pivot().is_some_and(|pivot| pivot.total_column) {
+            let mut corner = Self::new(setup, 1)?;
+            corner.add_totals(&self, |_| 0)?;
+            strips.extend(corner.finish(setup, &[0], |_| String::new())?);
+        }
+        Ok(strips)
+    }
+
+    fn grow(&mut self, len: usize) {
+        self.reached.resize(len.max(self.reached.len()), false);
+        self.states.iter_mut().for_each(|state| state.resize(self.reached.len()));
     }
 
     /// Adds each of the cells `from` to the total `to`, where it has one.
@@ -44,23 +86,26 @@ impl Totals {
     /// Adds every total of `other` that was reached to the total that `target` names.
     fn add_totals(&mut self, other: &Self, target: impl Fn(u32) -> u32) -> Result<()> {
         let all = other.all();
-        self.add(
-            &other.states,
-            &all,
-            all.iter().map(|&total| other.reached[total as usize].then(|| target(total))),
-        )
+        let to = all.iter().map(|&total| other.reached[total as usize].then(|| target(total)));
+        self.add(&other.states, &all, to)
     }
 
     fn all(&self) -> Vec<u32> {
         (0..self.reached.len() as u32).collect()
     }
 
-    fn finish(&self, setup: &Setup, describe: impl Fn(usize) -> String) -> Result<Vec<ArrayRef>> {
+    fn finish(
+        &self,
+        setup: &Setup,
+        totals: &[u32],
+        describe: impl Fn(usize) -> String,
+    ) -> Result<Vec<ArrayRef>> {
         let describe = |index| {
             let keys = describe(index);
             if keys.is_empty() { "the total".to_owned() } else { format!("the total of {keys}") }
         };
-        setup.per_cell.finish(&self.states, &self.all(), |index| self.reached[index], describe)
+        let is_reached = |index: usize| self.reached[totals[index] as usize];
+        setup.per_cell.finish(&self.states, totals, is_reached, describe)
     }
 }
 
@@ -68,49 +113,8 @@ impl Totals {
 pub(super) fn of_rows(table: &Table, rows: &[u32], keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
     let setup = &table.setup;
     let shown = setup.fixed_columns().unwrap_or(usize::MAX);
-    let occupied = table.cells.occupied(rows);
-    let to = occupied
-        .rows
-        .iter()
-        .zip(&occupied.columns)
-        .map(|(&row, &column)| ((column as usize) < shown).then_some(row));
+    let occupied = table.cells.occupied(rows).below(shown);
     let mut totals = Totals::new(setup, rows.len())?;
-    totals.add(&table.cell_states, &occupied.cells, to)?;
-    totals.finish(setup, |row| describe(&setup.spec.by, keys, row))
-}
-
-/// The [strips](super::heading::Heading) of the row of totals.
-pub(super) fn row(setup: &Setup, shares: &[Share], columns: &Columns) -> Result<Vec<ArrayRef>> {
-    let each = shares.par_iter().zip(&columns.ids).map(|(Share { table, rows }, ids)| {
-        let mut place_of = vec![None; table.extent().columns];
-        for (&id, place) in ids.iter().zip(0..) {
-            place_of.get_mut(id as usize).into_iter().for_each(|own| *own = Some(place));
-        }
-        let mut totals = Totals::new(setup, columns.len)?;
-        for rows in rows.chunks(table.rows_per_batch()) {
-            let occupied = table.cells.occupied(rows);
-            totals.add(
-                &table.cell_states,
-                &occupied.cells,
-                occupied.columns.iter().map(|&id| place_of[id as usize]),
-            )?;
-        }
-        Ok(totals)
-    });
-    let mut totals = Totals::new(setup, columns.len)?;
-    for share in each.collect::<Result<Vec<_>>>()? {
-        totals.add_totals(&share, |column| column)?;
-    }
-
-    let mut strips: Vec<ArrayRef> = vec![Arc::new(StringArray::from(vec![TOTAL]))];
-    strips.extend(
-        setup.spec.by[1..].iter().map(|key| new_null_array(value_type(key.expr.data_type()), 1)),
-    );
-    strips.extend(totals.finish(setup, |column| describe(setup.on(), &columns.values, column))?);
-    if setup.spec.pivot().is_some_and(|pivot| pivot.total_column) {
-        let mut corner = Totals::new(setup, 1)?;
-        corner.add_totals(&totals, |_| 0)?;
-        strips.extend(corner.finish(setup, |_| String::new())?);
-    }
-    Ok(strips)
+    totals.add(&table.cell_states, &occupied.cells, occupied.rows.into_iter().map(Some))?;
+    totals.finish(setup, &totals.all(), |row| describe(&setup.spec.by, keys, row))
 }

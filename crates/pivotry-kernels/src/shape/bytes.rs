@@ -88,6 +88,10 @@ impl Shape for Bytes {
         value
     }
 
+    fn heap_bytes(value: &OwnedBytes) -> usize {
+        if value.spilled() { value.capacity() } else { 0 }
+    }
+
     fn assign_if(condition: bool, target: &mut OwnedBytes, value: &[u8]) {
         if condition {
             target.clear();

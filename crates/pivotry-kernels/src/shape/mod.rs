@@ -48,6 +48,9 @@ pub(crate) trait Shape: Clone + Send + Sync + 'static {
 
     fn borrow(value: &Self::Owned) -> Self::Borrowed<'_>;
 
+    /// The memory that a kept value points to.
+    fn heap_bytes(value: &Self::Owned) -> usize;
+
     /// Words are assigned without a branch, which would be hard to predict and stall on the cell's load.
     fn assign_if(condition: bool, target: &mut Self::Owned, value: Self::Borrowed<'_>);
 }

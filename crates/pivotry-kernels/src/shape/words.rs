@@ -175,6 +175,10 @@ impl Shape for Words {
         *value
     }
 
+    fn heap_bytes(_: &i64) -> usize {
+        0
+    }
+
     fn assign_if(condition: bool, target: &mut i64, value: i64) {
         *target = std::hint::select_unpredictable(condition, value, *target);
     }

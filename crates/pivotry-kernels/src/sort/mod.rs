@@ -13,6 +13,7 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat, filter_record_batch, take_arrays, take_record_batch};
 use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::row::Rows;
 use pivotry_base::coded::{coded_batch, concat_batches, join, plain_batch, value_type};
 use pivotry_base::{Batches, Error, Result};
 use rayon::prelude::*;
@@ -68,6 +69,13 @@ pub struct Sorter {
 /// A batch with its sort keys.
 pub struct Keyed(RecordBatch);
 
+impl Keyed {
+    /// The rows, with a column for each computed key.
+    pub fn batch(&self) -> &RecordBatch {
+        &self.0
+    }
+}
+
 impl Sorter {
     /// For batches with this logical schema.
     pub fn new(sort: &Sort, schema: &SchemaRef, thresholds: &Thresholds) -> Result<Self> {
@@ -103,14 +111,22 @@ impl Sorter {
 
     /// Prepares a batch, whose columns may be coded. Any thread may do this.
     pub fn key(&self, batch: &RecordBatch) -> Result<Keyed> {
-        let computed = self.computed.iter().map(|key| key.evaluate(batch));
-        let columns =
-            batch.columns().iter().cloned().map(Ok).chain(computed).collect::<Result<_>>()?;
-        let batch = coded_batch(&self.extended, columns, batch.num_rows())?;
+        let batch = self.extend(batch)?;
         match self.limit.filter(|&limit| limit < batch.num_rows()) {
             Some(limit) => self.first_rows(&self.contenders(batch, limit)?, limit).map(Keyed),
             None => Ok(Keyed(batch)),
         }
+    }
+
+    fn extend(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let computed = self.computed.iter().map(|key| key.evaluate(batch));
+        let columns = batch.columns().iter().cloned().map(Ok).chain(computed);
+        coded_batch(&self.extended, columns.collect::<Result<_>>()?, batch.num_rows())
+    }
+
+    fn encode_keys(&self, extended: &RecordBatch) -> Result<Rows> {
+        let keys = self.keys.iter().map(|&(column, _)| Arc::clone(extended.column(column)));
+        self.encoder.encode(&keys.collect::<Vec<_>>())
     }
 
     /// The rows that the first key alone, if it is a word, does not rule out of the first so many.
@@ -134,27 +150,47 @@ impl Sorter {
 
     /// The rows that sort first, still in input order. The batch has more than `limit`.
     fn first_rows(&self, batch: &RecordBatch, limit: usize) -> Result<RecordBatch> {
-        let keys: Vec<_> =
-            self.keys.iter().map(|&(column, _)| Arc::clone(batch.column(column))).collect();
         let (keys, mut rows) =
-            (self.encoder.encode(&keys)?, (0..batch.num_rows() as u32).collect::<Vec<_>>());
+            (self.encode_keys(batch)?, Vec::from_iter(0..batch.num_rows() as u32));
         rows.select_nth_unstable_by_key(limit, |&row| (keys.row(row as usize), row));
         rows.truncate(limit);
         rows.sort_unstable();
         Ok(take_record_batch(batch, &UInt32Array::from(rows))?)
     }
 
+    /// The keys of one row, as bytes that compare as they do.
+    pub fn key_of(&self, batch: &RecordBatch, row: usize) -> Result<Vec<u8>> {
+        let row = self.extend(&batch.slice(row, 1))?;
+        Ok(self.encode_keys(&row)?.row(0).data().to_vec())
+    }
+
+    /// Sorts a few batches, which come in input order, on this thread.
+    pub fn sort(&self, batches: &[RecordBatch]) -> Result<Batches> {
+        let keyed = batches.iter().map(|batch| self.key(batch)).collect::<Result<_>>()?;
+        let sorted = self.deal(keyed, usize::MAX)?;
+        Ok(Box::new((0..sorted.parts()).flat_map(move |part| sorted.part(part))))
+    }
+
     /// Takes all the batches, in input order.
     pub fn finish(&self, batches: Vec<Keyed>) -> Result<Sorted> {
+        self.deal(batches, BATCHES_PER_PART * self.batch_rows)
+    }
+
+    fn deal(&self, batches: Vec<Keyed>, part_rows: usize) -> Result<Sorted> {
         let batches =
             batches.into_iter().map(|Keyed(batch)| batch).filter(|batch| batch.num_rows() > 0);
         let (stored, mut batches) = columns::store(&self.extended, batches.collect())?;
         let packing = Packing::new(&self.keys, &self.extended, &stored, &mut batches)?;
-        let splitters = splitters(&packing, &batches, BATCHES_PER_PART * self.batch_rows)?;
+        let splitters = splitters(&packing, &batches, part_rows)?;
+        let guide = Guide::new(splitters.iter().map(|splitter| splitter.0).collect());
         let dealt = batches.into_par_iter().enumerate().map(|(number, columns)| {
+            if splitters.is_empty() {
+                let rows = columns[0].len() as u32;
+                return Ok((columns, vec![0, rows]));
+            }
             let keys = packing.prefixes(&columns)?;
             let part_of = |row| {
-                let below = splitters.partition_point(|splitter| splitter.0 < keys.prefixes[row]);
+                let below = guide.below(keys.prefixes[row]);
                 if splitters.get(below).is_none_or(|splitter| splitter.0 != keys.prefixes[row]) {
                     return below as u32;
                 }
@@ -206,6 +242,38 @@ fn splitters(
     Ok((1..parts).map(|part| sample[part * sample.len() / parts].clone()).collect())
 }
 
+/// Finds a prefix among the splitters' with a look-up by its leading bits, and then hardly any search.
+struct Guide {
+    prefixes: Vec<u128>,
+    least: u128,
+    shift: u32,
+    /// For each bucket, the splitters in the buckets before it.
+    before: Vec<u16>,
+}
+
+impl Guide {
+    const BITS: u32 = 12;
+
+    fn new(prefixes: Vec<u128>) -> Self {
+        let [least, most] =
+            [prefixes.first(), prefixes.last()].map(|end| end.copied().unwrap_or(0));
+        let shift = (u128::BITS - (most - least).leading_zeros()).saturating_sub(Self::BITS);
+        let before =
+            |bucket| prefixes.partition_point(|prefix| (prefix - least) >> shift < bucket) as u16;
+        let before = (0..((most - least) >> shift) + 2).map(before).collect();
+        Self { prefixes, least, shift, before }
+    }
+
+    /// The number of splitters whose prefix is less.
+    #[inline]
+    fn below(&self, prefix: u128) -> usize {
+        let last = self.before.len() as u128 - 2;
+        let bucket = (prefix.saturating_sub(self.least) >> self.shift).min(last) as usize;
+        let (from, to) = (usize::from(self.before[bucket]), usize::from(self.before[bucket + 1]));
+        from + self.prefixes[from..to].partition_point(|&splitter| splitter < prefix)
+    }
+}
+
 /// Rows that have been dealt to parts, each of which sorts after the one before.
 #[derive(Clone)]
 pub struct Sorted(Arc<Dealt>);
@@ -255,6 +323,6 @@ impl Dealt {
         });
         let columns = columns.collect::<Result<Vec<_>>>()?;
         let keys = self.packing.prefixes(&columns)?;
-        Ok((columns, keys.into_order()))
+        Ok((columns, keys.order()))
     }
 }

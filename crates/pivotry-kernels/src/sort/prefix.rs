@@ -15,10 +15,11 @@ use pivotry_base::coded::value_type;
 use rayon::prelude::*;
 
 use super::columns::Stored;
+use crate::buckets::order_of;
 use crate::shape::{OrderKeys, Purpose, Words};
 
-/// The rest of an integer holds the row's number while a part is sorted.
-const PREFIX_BITS: u32 = u128::BITS - u32::BITS;
+/// The bits of a prefix. With one to spare, any shift by a key's bits is defined.
+const PREFIX_BITS: u32 = u128::BITS - 1;
 
 pub(super) struct Packing {
     packed: Vec<Packed>,
@@ -202,15 +203,17 @@ impl Prefixed {
     }
 
     /// The rows' numbers in the order of their keys, and among equal keys in their own.
-    pub(super) fn into_order(mut self) -> UInt32Array {
-        let mut entries = std::mem::take(&mut self.prefixes);
-        entries.iter_mut().zip(0..).for_each(|(entry, row)| *entry = *entry << u32::BITS | row);
-        entries.sort_unstable();
-        if self.tails.is_some() {
-            for tied in entries.chunk_by_mut(|a, b| a >> u32::BITS == b >> u32::BITS) {
-                tied.sort_by_key(|&entry| self.tail(entry as u32 as usize));
+    pub(super) fn order(&self) -> UInt32Array {
+        let prefixes = &self.prefixes;
+        let varying = prefixes.iter().fold(0, |varying, prefix| varying | prefix ^ prefixes[0]);
+        let shift = u64::BITS.saturating_sub(varying.leading_zeros());
+        let leading: Vec<u64> = prefixes.iter().map(|prefix| (prefix >> shift) as u64).collect();
+        let mut order = order_of(&leading);
+        if shift > 0 || self.tails.is_some() {
+            for tied in order.chunk_by_mut(|&a, &b| leading[a as usize] == leading[b as usize]) {
+                tied.sort_by_key(|&row| (prefixes[row as usize], self.tail(row as usize)));
             }
         }
-        UInt32Array::from_iter_values(entries.into_iter().map(|entry| entry as u32))
+        order.into()
     }
 }

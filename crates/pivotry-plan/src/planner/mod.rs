@@ -152,12 +152,14 @@ impl Plan {
     pub fn reading(&self) -> Reading {
         let decisive = self.steps.iter().find_map(|step| match step {
             Step::Limit(_) => Some(Reading::Partial),
-            Step::Aggregate(_) | Step::Pivot(_) | Step::Spread(_) | Step::Sort(_) => {
-                Some(Reading::Upfront)
-            }
-            _ => None,
+            step => holds_rows(step).then_some(Reading::Upfront),
         });
         decisive.unwrap_or(Reading::Streaming)
+    }
+
+    /// The number of steps that need all their rows before they give any.
+    pub fn holding_steps(&self) -> usize {
+        self.steps.iter().filter(|step| holds_rows(step)).count()
     }
 
     /// Whether any step computes over several rows.
@@ -173,6 +175,10 @@ impl Plan {
     pub fn thresholds(&self) -> &Thresholds {
         &self.environment.thresholds
     }
+}
+
+fn holds_rows(step: &Step) -> bool {
+    matches!(step, Step::Aggregate(_) | Step::Pivot(_) | Step::Spread(_) | Step::Sort(_))
 }
 
 /// When a plan reads its input, relative to its output.

@@ -8,7 +8,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
 use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result};
 use pivotry_kernels::expr::Expr;
-use pivotry_kernels::{Exploder, GroupBy, Grouped, Named, Sort, Unpivoter, check_distinct};
+use pivotry_kernels::{Exploder, GroupBy, Named, Sort, Unpivoter, check_distinct};
 
 use super::Pass;
 use super::needs::Needs;
@@ -153,9 +153,9 @@ pub struct Group {
 }
 
 impl Group {
-    /// Checks what only the finished grouping can show.
-    pub fn check(&self, grouped: &Grouped) -> Result<()> {
-        match self.column_names.iter().find(|(value, _)| !grouped.has_rows_for(*value)) {
+    /// Checks what only the finished grouping can show: whether rows had each of the `values`.
+    pub fn check(&self, has_rows_for: impl Fn(usize) -> bool) -> Result<()> {
+        match self.column_names.iter().find(|(value, _)| !has_rows_for(*value)) {
             Some((_, name)) => Err(values_names_a_column(name)),
             None => Ok(()),
         }

@@ -46,6 +46,8 @@ fn settings(rng: &mut Rng) -> impl Iterator<Item = (Thresholds, usize)> + use<> 
     mixed.result_cells = pick(rng, &[1, 50, 1000]);
     mixed.batch_rows = pick(rng, &[1, 7, 20]);
     mixed.block_values = pick(rng, &[1, 5, 1000]);
+    mixed.least_bytes = pick(rng, &[100, 2000, 1 << 20]);
+    mixed.chunk_bytes = pick(rng, &[1, 100, 1000]);
     let mut threads = [1, 2, 7];
     rng.shuffle(&mut threads);
     [Thresholds::default(), Thresholds::TINY, mixed].into_iter().zip(threads)
@@ -62,10 +64,13 @@ fn check(draft: &mut Draft, steps: &[Step], expected: &Table) {
         files::write(rng, input, &schema, &batches);
     }
     for (thresholds, threads) in settings(rng) {
+        let limit = pick(rng, &[1, 1 << 30]);
         let _case = Case(&|| {
             let columns = draft.table.columns.iter();
             let types: Vec<_> = columns.map(|c| format!("{}: {}", c.name, c.data_type)).collect();
-            format!("{types:?}\n{steps:?}\n{thresholds:?}, {threads} threads, files {files:?}")
+            format!(
+                "{types:?}\n{steps:?}\n{thresholds:?}, {threads} threads, {limit} bytes, {files:?}"
+            )
         });
         let run = match &files {
             Some([input, _]) => Run::from_files([input]),
@@ -73,7 +78,7 @@ fn check(draft: &mut Draft, steps: &[Step], expected: &Table) {
         };
         let run =
             steps.iter().cloned().fold(run, Run::step).threads(threads).thresholds(thresholds);
-        let mut expected = expected.clone();
+        let (run, mut expected) = (run.memory_limit(limit), expected.clone());
         let actual = match &files {
             Some([_, output]) if rng.bool() && !expected.columns.is_empty() => {
                 expected.columns.iter_mut().for_each(files::store);

@@ -1,0 +1,114 @@
+//! How a run divides the memory that it may use.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use pivotry_base::{Error, ErrorKind, Result};
+use rayon::ThreadPool;
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+const MB: usize = 1 << 20;
+
+/// What the program's code and its allocator take before any row is read.
+const FIXED_BYTES: usize = 32 * MB;
+
+/// What a lane needs to decode or encode its rows, and for those that wait in it.
+const BYTES_FOR_A_LANE: usize = 32 * MB;
+
+/// The most memory in finished items at which a lane is parked. A row group's worth fits, so most never are.
+const MOST_WAITING: usize = 16 * MB;
+
+/// However low the limit, a single group may be so large: refusing it would save next to nothing.
+const LEAST_GROUP_BYTES: usize = 16 * MB;
+
+/// The threads of a run, and the memory that it may use.
+///
+/// Half of that memory is for groupings and sorts, which spill past it. A quarter is for rows on their way
+/// from the source and into the sink. The rest is slack: tables are copied as they grow, and an allocator
+/// does not reuse everything at once.
+pub struct Workers {
+    pool: Arc<ThreadPool>,
+    limit: usize,
+}
+
+impl Workers {
+    /// With no `limit`, four fifths of what the machine and the process's control group allow.
+    pub fn new(pool: Arc<ThreadPool>, limit: Option<u64>) -> Self {
+        let limit = limit.or_else(|| Some(allowed_bytes()? / 5 * 4));
+        Self { pool, limit: limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX) }
+    }
+
+    /// The lanes that are under way at a time: a few more than the threads, so that none idles behind
+    /// a slow lane.
+    pub(crate) fn window(&self) -> usize {
+        (self.current_num_threads() * 5 / 4 + 1).min(self.usable() / BYTES_FOR_A_LANE).max(2)
+    }
+
+    /// The memory in finished items at which a lane is parked.
+    pub(crate) fn waiting_bytes(&self) -> usize {
+        self.block_bytes().min(MOST_WAITING)
+    }
+
+    /// The most memory for rows that one lane works on together.
+    pub(crate) fn block_bytes(&self) -> usize {
+        (self.usable() / 8 / self.window()).max(MB)
+    }
+
+    /// What the groupings and sorts that are at work together may hold.
+    pub(crate) fn state_bytes(&self) -> usize {
+        self.usable() / 2
+    }
+
+    /// What a single group may take of a grouping's budget.
+    pub(crate) fn group_bytes(&self, budget: usize) -> usize {
+        budget.max(LEAST_GROUP_BYTES)
+    }
+
+    /// The error for something that cannot be split, such as "the group with store = 'Leeds'".
+    pub(crate) fn too_large(&self, what: &str) -> Error {
+        let message = format!(
+            "{what} does not fit within the memory limit of {} MB",
+            self.limit.div_ceil(MB)
+        );
+        Error::new(ErrorKind::Memory, message).with_help(
+            "raise --memory-limit, add a key to `by`, or use an aggregate that does not keep every value, such as avg or approx_count_distinct",
+        )
+    }
+
+    fn usable(&self) -> usize {
+        self.limit.saturating_sub(FIXED_BYTES)
+    }
+}
+
+impl Deref for Workers {
+    type Target = ThreadPool;
+
+    fn deref(&self) -> &ThreadPool {
+        &self.pool
+    }
+}
+
+/// `None` on a system that does not say.
+fn allowed_bytes() -> Option<u64> {
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing);
+    let group = system.process(own).and_then(|process| process.cgroup_limits());
+    Some(group.map_or(system.total_memory(), |group| group.total_memory)).filter(|&bytes| bytes > 0)
+}
+
+/// The bytes of a size such as `300MB` or `1.5g`, where a megabyte is 2^20 bytes.
+pub fn parse_size(text: &str) -> Result<u64> {
+    let lower = text.trim().to_lowercase();
+    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
+    let is_unit =
+        |prefix: &&str| ["", "b", "ib"].iter().any(|end| unit.strip_prefix(*prefix) == Some(end));
+    let power = ["", "k", "m", "g", "t"].iter().position(is_unit).filter(|_| unit != "ib");
+    let bytes = number.trim().parse::<f64>().ok().zip(power);
+    match bytes.map(|(number, power)| number * 1024f64.powi(power as i32)) {
+        Some(bytes) if bytes >= 1.0 => Ok(bytes as u64),
+        _ => Err(Error::job(format!("'{text}' is not a size"))
+            .with_help("write a number and a unit, such as 300MB or 2GB")),
+    }
+}
