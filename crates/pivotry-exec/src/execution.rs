@@ -49,6 +49,7 @@ impl Execution<'_> {
     pub(crate) fn start(&mut self, source: &Arc<dyn Source>) -> Result<Started> {
         let runner = self.runner;
         runner.progress.reset();
+        runner.plan.warnings().for_each(|warning| self.notes.warn(warning));
         let (passes, stage) = runner.plan.first_stage(&facts(source.as_ref()))?;
         if let Some(as_written) = source.as_written(&stage.as_written)? {
             return self.start(&as_written);

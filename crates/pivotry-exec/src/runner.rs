@@ -8,7 +8,8 @@ use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::plain_batch;
 use pivotry_base::{Error, ErrorKind, Noted, Notes, Result, WriteOptions};
 use pivotry_io::{Context, Output, Source};
-use pivotry_plan::planner::{Plan, Reading};
+use pivotry_plan::job::Job;
+use pivotry_plan::planner::{Import, Plan, Reading};
 
 use crate::execution::{Clock, Execution, facts};
 use crate::ordered::{Lane, Ordered};
@@ -96,6 +97,14 @@ impl Runner {
     /// The source's schema, with types that hold for all of it.
     pub fn input_schema(&self, open: impl Opens) -> Result<SchemaRef> {
         Ok(self.attempt(open, true, &mut Clock::start(), |_, source| Ok(source.schema()))?.0)
+    }
+
+    /// A job with the plan's steps, translated for the source's columns.
+    pub fn import(&self, job: Job, open: impl Opens) -> Result<Import> {
+        let import = |_: &mut Execution, source: &Arc<dyn Source>| {
+            self.plan.import(job.clone(), Some(&source.schema()))
+        };
+        Ok(self.attempt(open, true, &mut Clock::start(), import)?.0)
     }
 
     /// Whether rows could reach the user before all the input has shown its types.

@@ -62,7 +62,8 @@ pub(crate) fn in_order<T: Send>(
 /// Each file of the inputs, with `None` for standard input.
 fn find_all(inputs: &[Input]) -> Result<Vec<Option<Found>>> {
     if inputs.is_empty() {
-        return Err(Error::job("there is no input").with_help("name a file, a glob or a folder"));
+        return Err(Error::job("there is no input")
+            .with_help("name a file, a glob or a folder; for a job file, with -i"));
     }
     if inputs.iter().filter(|&input| *input == Input::Stdin).count() > 1 {
         return Err(Error::job("standard input can be read only once"));

@@ -1,5 +1,6 @@
 //! Pivotry's jobs, expressions and planner.
 
+mod dialects;
 pub mod expr;
 pub mod job;
 pub mod planner;

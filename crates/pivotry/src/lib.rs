@@ -43,9 +43,10 @@ pub use pivotry_base::{
 pub use pivotry_exec::{Phase, Progress, Report, parse_size};
 pub use pivotry_kernels::Thresholds;
 pub use pivotry_plan::job::{
-    Aggregate, Explode, Hold, Job, Order, Others, Otherwise, Pivot, PivotValue, Require, Spread,
-    Step, Text, Totals, Unpivot,
+    Aggregate, Explode, Foreign, Hold, Job, Order, Others, Otherwise, Pivot, PivotValue, Require,
+    Spread, Step, Text, Totals, Unpivot,
 };
+pub use pivotry_plan::planner::Import;
 pub use rayon;
 pub use reader::Reader;
 pub use run::Run;

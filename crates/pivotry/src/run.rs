@@ -13,7 +13,7 @@ use pivotry_plan::planner::{Environment, Plan};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::extend::{AggregateFunction, ScalarFunction};
-use crate::{Cancel, Error, ErrorKind, Job, Progress, Reader, Report, Result, Thresholds};
+use crate::{Cancel, Error, ErrorKind, Import, Job, Progress, Reader, Report, Result, Thresholds};
 
 /// More threads than this is a slip of the finger, which would take minutes to start.
 const MAX_THREADS: usize = 1024;
@@ -181,6 +181,15 @@ impl Run {
     pub fn input_schema(self) -> Result<SchemaRef> {
         let (runner, open) = self.prepare()?;
         runner.input_schema(open)
+    }
+
+    /// The job with native steps in place of another product's. If the run has an input, they are made
+    /// for its columns, and checked against them.
+    pub fn import(self) -> Result<Import> {
+        let has_input = !matches!(self.rows, Given::Files) || !self.job.input.is_empty();
+        let job = self.job.clone();
+        let (runner, open) = self.prepare()?;
+        if has_input { runner.import(job, open) } else { runner.plan.import(job, None) }
     }
 
     fn inputs(&self) -> Vec<Input> {

@@ -4,6 +4,7 @@ mod aggregate;
 mod convert;
 mod explain;
 mod explode;
+mod import;
 mod pivot;
 mod run;
 mod schema;
@@ -57,6 +58,9 @@ enum Command {
     /// Show the plan of a job file and its output columns, writing nothing
     #[command(before_help = explain::EXAMPLE, help_template = HELP)]
     Explain(run::Flags),
+    /// Print a job of XMPro, StreamSets or DataStage as a native job
+    #[command(before_help = import::EXAMPLE, help_template = HELP)]
+    Import(import::Flags),
     /// Show the names and types of columns
     #[command(before_help = schema::EXAMPLE, help_template = HELP)]
     Schema(schema::Flags),
@@ -111,6 +115,7 @@ impl Program {
             Command::Convert(command) => command.run(),
             Command::Run(flags) => execute(flags.job()?, &flags.shared),
             Command::Explain(flags) => explain::run(&flags),
+            Command::Import(flags) => import::run(&flags),
             Command::Schema(flags) => schema::run(flags),
             Command::JobSchema => print(&format!("{:#}\n", Job::json_schema())),
             Command::Completions { shell } => {

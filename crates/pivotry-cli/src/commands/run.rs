@@ -27,22 +27,34 @@ pub const EXAMPLE: &str = "  $ cat sales.csv
 
 #[derive(Args)]
 pub struct Flags {
-    /// The job file, in YAML or JSON
+    #[command(flatten)]
+    file: JobFile,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Args)]
+pub struct JobFile {
+    /// The job file, in YAML or JSON: native, or of XMPro, StreamSets or DataStage
     #[arg(value_name = "JOB")]
-    file: PathBuf,
+    path: PathBuf,
     /// Read this in place of the job's own input
     #[arg(short, long, value_name = "INPUT")]
     input: Vec<PathBuf>,
     /// The value of ${KEY} in the job
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     param: Vec<(String, String)>,
-    #[command(flatten)]
-    pub shared: Shared,
 }
 
 impl Flags {
     pub fn job(&self) -> Result<Job> {
-        let mut job = Job::from_file(&self.file, &self.param.iter().cloned().collect())?;
+        self.file.job()
+    }
+}
+
+impl JobFile {
+    pub fn job(&self) -> Result<Job> {
+        let mut job = Job::from_file(&self.path, &self.param.iter().cloned().collect())?;
         if !self.input.is_empty() {
             job.input.clone_from(&self.input);
         }

@@ -22,12 +22,36 @@ fn every_case_holds() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-fn check(case: &Path) -> Result<(), String> {
-    let (shell, read) = (Shell::empty(), |name| fs::read_to_string(case.join(name)));
+/// Makes each `pivotry run` import its job for the same inputs, and run that instead.
+const THROUGH_IMPORT: &str = r#"pivotry() {
+    [ "$1" = run ] || { command pivotry "$@"; return; }
+    command pivotry import "$2" $(grep -oE -- ' (-i|--param) [^ ]+' <<< "$*") > imported.yaml
+    command pivotry run imported.yaml "${@:3}"
+}"#;
+
+#[test]
+fn an_imported_job_gives_the_output_of_the_original() {
+    let groups = ["xmpro", "streamsets", "datastage"];
+    let cases = groups.iter().flat_map(|group| entries(&repository("testdata/cases").join(group)));
+    for case in cases.filter(|case| case.join("expected.jsonl").exists()) {
+        let (script, shell) = (fs::read_to_string(case.join("cmd")).unwrap(), inputs_of(&case));
+        let imported = shell.output(&format!("{THROUGH_IMPORT}\n{script}"));
+        assert!(shell.read("imported.yaml").contains("steps:\n  - "), "{}", case.display());
+        assert_eq!(imported, inputs_of(&case).output(&script), "{}", case.display());
+    }
+}
+
+fn inputs_of(case: &Path) -> Shell {
+    let shell = Shell::empty();
     let inputs = entries(case)
         .into_iter()
         .filter(|path| path.file_stem().is_some_and(|stem| stem != "expected"));
     inputs.for_each(|input| shell.copy(&input, &shell.path("")));
+    shell
+}
+
+fn check(case: &Path) -> Result<(), String> {
+    let (shell, read) = (inputs_of(case), |name| fs::read_to_string(case.join(name)));
     let script = read("cmd").unwrap();
     let Outcome { status, out, err } = shell.run(&script);
     if let Ok(phrases) = read("expected.error") {

@@ -61,6 +61,7 @@ fn each_help_opens_with_an_example_that_works() {
         "convert",
         "run",
         "explain",
+        "import",
         "schema",
     ] {
         let shell = Shell::empty();

@@ -175,6 +175,16 @@ impl Binder {
     }
 }
 
+/// Whether a word stands for a column wherever an expression has it, rather than for some syntax.
+pub(crate) fn reads_as_name(word: &str) -> bool {
+    fn names(syntax: &Syntax) -> usize {
+        usize::from(matches!(syntax.kind, Kind::Name(_)))
+            + syntax.operands.iter().map(names).sum::<usize>()
+    }
+    let uses = format!("f({word}, {word} + {word}, {word}.x is null, cast({word} as text))");
+    syntax::parse(&uses.into()).is_ok_and(|item| names(&item.syntax) == 5)
+}
+
 /// The column with a name: exactly, or else in any letter case if that is unambiguous.
 fn column_index(schema: &Schema, name: &str) -> Option<usize> {
     let names = || schema.fields().iter().map(|field| field.name()).enumerate();

@@ -12,19 +12,19 @@ use super::{Order, Others, Otherwise, PivotValue, Text, Totals, params};
 
 /// A value in a document, and the key that it belongs to.
 #[derive(Clone, Copy)]
-pub(super) struct At<'a> {
+pub(crate) struct At<'a> {
     pub document: &'a Document<'a>,
     pub node: &'a Node,
     pub key: &'static str,
 }
 
 /// What a key's value can be read as.
-pub(super) trait Read: Sized {
+pub(crate) trait Read: Sized {
     fn read(at: At) -> Result<Self>;
 }
 
 /// The keys of a map that are still to be taken.
-pub(super) struct Keys<'a> {
+pub(crate) struct Keys<'a> {
     map: At<'a>,
     left: Vec<(Text, &'a Node)>,
     known: Vec<(&'static str, ())>,
@@ -33,7 +33,7 @@ pub(super) struct Keys<'a> {
 }
 
 /// A map with the user's own keys, in the file's order.
-pub(super) struct Entries<T>(pub Vec<(Text, T)>);
+pub(crate) struct Entries<T>(pub Vec<(Text, T)>);
 
 impl<'a> At<'a> {
     pub fn read<T: Read>(self) -> Result<T> {
@@ -41,8 +41,17 @@ impl<'a> At<'a> {
     }
 
     /// Reads a map with fixed keys. Any that `take` leaves is an error.
-    pub fn keys<T>(self, take: impl FnOnce(&mut Keys) -> T) -> Result<T> {
-        let mut keys = Keys { map: self, left: self.entries()?, known: Vec::new(), error: None };
+    pub fn keys<T>(self, take: impl FnOnce(&mut Keys<'a>) -> T) -> Result<T> {
+        self.keys_among(self.entries()?, take)
+    }
+
+    /// The same for keys and values that are written in another way.
+    pub fn keys_among<T>(
+        self,
+        entries: Vec<(Text, &'a Node)>,
+        take: impl FnOnce(&mut Keys<'a>) -> T,
+    ) -> Result<T> {
+        let mut keys = Keys { map: self, left: entries, known: Vec::new(), error: None };
         let value = take(&mut keys);
         if let Some((unknown, _)) = keys.left.first() {
             return Err(choose("key", unknown, &keys.known)
@@ -69,18 +78,24 @@ impl<'a> At<'a> {
     }
 
     fn expected(self, wanted: &str) -> Error {
-        let key =
-            if self.key.contains(' ') { self.key.to_owned() } else { format!("'{}'", self.key) };
-        self.error(format!("{key} takes {wanted}"))
+        self.error(format!("{} takes {wanted}", self.subject()))
     }
 
-    fn location(self) -> Location {
+    /// The key in quotes, or the words that the value is [called](Self::called) by.
+    fn subject(self) -> String {
+        if self.key.contains(' ') { self.key.to_owned() } else { format!("'{}'", self.key) }
+    }
+
+    pub fn location(self) -> Location {
         self.document.locate(self.node.span.clone())
     }
 
     fn scalar(self, sql: bool) -> Result<String> {
         match &*self.node.value {
             Value::Scalar { text, quoted } if *quoted || !text.is_empty() => {
+                if !self.document.fills_params {
+                    return Ok(params::unmasked(text));
+                }
                 params::filled(text, self.document.params, sql)
                     .map_err(|error| error.at(self.location()))
             }
@@ -106,7 +121,7 @@ impl<'a> At<'a> {
     }
 }
 
-impl Keys<'_> {
+impl<'a> Keys<'a> {
     /// A key's value, or the default if it is absent or null.
     pub fn take<T: Read + Default>(&mut self, key: &'static str) -> T {
         self.find(key).unwrap_or_default()
@@ -115,13 +130,39 @@ impl Keys<'_> {
     /// The value of a key that must be present.
     pub fn require<T: Read + Default>(&mut self, key: &'static str) -> T {
         self.find(key).unwrap_or_else(|| {
-            self.error
-                .get_or_insert(self.map.error(format!("'{}' needs the key '{key}'", self.map.key)));
+            self.error.get_or_insert(
+                self.map.error(format!("{} needs the key '{key}'", self.map.subject())),
+            );
             T::default()
         })
     }
 
+    /// Accepts keys that have no effect.
+    pub fn ignore(&mut self, keys: &[&'static str]) {
+        keys.iter().for_each(|key| _ = self.value(key));
+    }
+
+    /// The value of a key that has several spellings, of which one may be used.
+    pub fn value_of_any(&mut self, spellings: &[&'static str]) -> Option<At<'a>> {
+        let values = Vec::from_iter(spellings.iter().filter_map(|key| self.value(key)));
+        if let [first, second, ..] = values[..] {
+            let message = format!("'{}' and '{}' are the same setting", first.key, second.key);
+            self.error.get_or_insert(second.error(message).with_help("give only one of them"));
+        }
+        values.first().copied()
+    }
+
+    /// Takes the keys that are left, so that they are no error.
+    pub fn rest(&mut self) -> Vec<Text> {
+        self.left.drain(..).map(|(key, _)| key).collect()
+    }
+
     fn find<T: Read>(&mut self, key: &'static str) -> Option<T> {
+        self.value(key)?.read().map_err(|error| self.error.get_or_insert(error)).ok()
+    }
+
+    /// A key's value, still to be read, unless it is absent or null.
+    pub fn value(&mut self, key: &'static str) -> Option<At<'a>> {
         self.known.push((key, ()));
         // Programs that write YAML 1.1 turn the key `on` into `true`.
         let named = |name: &str| name == key || key == "on" && name.eq_ignore_ascii_case("true");
@@ -130,7 +171,7 @@ impl Keys<'_> {
         if node.is_null() && (key != "null" || node.plain() == Some("")) {
             return None;
         }
-        At { node, key, ..self.map }.read().map_err(|error| self.error.get_or_insert(error)).ok()
+        Some(At { node, key, ..self.map })
     }
 }
 
@@ -235,11 +276,9 @@ impl<T: Read> Read for Option<T> {
     }
 }
 
-/// A single value stands for a list of one.
 impl<T: Read> Read for Vec<T> {
     fn read(at: At) -> Result<Self> {
-        let Value::List(items) = &*at.node.value else { return Ok(vec![at.read()?]) };
-        items.iter().map(|node| At { node, ..at }.read()).collect()
+        at.items().map(At::read).collect()
     }
 }
 

@@ -1,8 +1,10 @@
 //! Jobs: what to read, the steps to take, and what to write.
 //!
 //! Every front end builds a [`Job`]. A job file is read in two passes: `yaml` makes a tree that
-//! remembers where each value stood, and `read` takes the job's keys from that tree.
+//! remembers where each value stood, and `read` takes the job's keys from that tree. The job of another
+//! product goes to its dialect instead, and `write` prints a job.
 
+mod browse;
 mod keys;
 mod params;
 mod read;
@@ -11,15 +13,21 @@ mod steps;
 mod text;
 mod time;
 mod values;
+pub(crate) mod write;
 mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use pivotry_base::{Error, ErrorKind, ReadOptions, Result, WriteOptions};
 use schemars::JsonSchema;
+use serde::Serialize;
 
+use crate::dialects;
+pub use crate::dialects::Foreign;
+pub(crate) use keys::{At, Entries, Keys, Read};
 pub use steps::{
     Aggregate, Explode, Order, Others, Otherwise, Pivot, Require, Spread, Step, Totals, Unpivot,
 };
@@ -28,7 +36,7 @@ pub use time::Hold;
 pub use values::PivotValue;
 
 /// A Pivotry job: inputs, the steps that reshape them, and an output.
-#[derive(Clone, Debug, Default, PartialEq, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Job {
     /// Files, globs or folders, or `-` for standard input.
@@ -49,20 +57,24 @@ pub struct Job {
     pub hold: Option<Hold>,
     /// How often `--watch` runs the job, such as `30s` or `5m`; by default every minute.
     #[schemars(with = "Option<String>")]
+    #[serde(serialize_with = "time::spell_if_set")]
     pub frequency: Option<Duration>,
     /// The steps, in order.
     pub steps: Vec<Step>,
 }
 
 impl Job {
-    /// The job in a YAML or JSON file. Its relative paths start at the file's folder.
+    /// The job in a YAML or JSON file, native or of another product. Its relative paths start at the file's folder.
     pub fn from_file(path: impl AsRef<Path>, params: &BTreeMap<String, String>) -> Result<Self> {
         let path = path.as_ref();
         let name = path.display().to_string();
-        let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::InvalidData => Error::job(format!("{name} is not a job file"))
-                .with_help("a job file is YAML or JSON, saved as UTF-8"),
-            _ => Error::new(ErrorKind::Io, format!("cannot read the job {name}: {error}")),
+        let content = std::fs::read(path).map_err(|error| {
+            Error::new(ErrorKind::Io, format!("cannot read the job {name}: {error}"))
+        })?;
+        dialects::check_readable(&name, &content)?;
+        let text = String::from_utf8(content).map_err(|_| {
+            Error::job(format!("{name} is not a job file"))
+                .with_help("a job file is YAML or JSON, saved as UTF-8")
         })?;
         let mut job = Self::parse(&text, Some(&name), params)?;
         let folder = path.parent().unwrap_or(Path::new(""));
@@ -75,14 +87,24 @@ impl Job {
     }
 
     /// The job in a YAML or JSON text, with each `${name}` in its values taken from `params`.
+    ///
+    /// The job of another product is recognised by its shape, and gets [foreign](Step::Foreign) steps.
     pub fn parse(
         text: &str,
         file_name: Option<&str>,
         params: &BTreeMap<String, String>,
     ) -> Result<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let document = yaml::Document { file: file_name, text: text.into(), params };
-        read::job(&document, &document.parse()?)
+        let native =
+            yaml::Document { file: file_name, text: text.into(), params, fills_params: true };
+        let foreign =
+            yaml::Document { text: Arc::clone(&native.text), fills_params: false, ..native };
+        let node = native.parse()?;
+        let [native, foreign] =
+            [&native, &foreign].map(|document| At { document, node: &node, key: "a job" });
+        dialects::read(foreign).unwrap_or_else(|| {
+            read::job(native).map_err(|error| dialects::near_miss(foreign).unwrap_or(error))
+        })
     }
 
     /// A JSON Schema for job files, with which editors complete and check them.

@@ -27,6 +27,22 @@ pub(super) fn masked(file: &str) -> String {
     masked
 }
 
+/// A masked value as the file has it.
+pub(super) fn unmasked(value: &str) -> String {
+    with_openings(value, "${")
+}
+
+/// A value as a file has to spell it, so that nothing in it is taken for a reference.
+pub(super) fn escaped(value: &str) -> String {
+    with_openings(&masked(value), "$${")
+}
+
+fn with_openings(masked: &str, opening: &str) -> String {
+    let mut pieces = masked.split(OPEN);
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| text + opening + &piece.replacen(CLOSE, "}", 1))
+}
+
 /// A masked value with its parameters filled in; `$${name}` is `${name}` itself.
 ///
 /// In `sql`, a parameter between quotes has those quotes doubled, so that it cannot end them.

@@ -3,7 +3,6 @@
 use pivotry_base::{Error, ReadOptions, Result, WriteOptions};
 
 use super::keys::{At, Entries, Read, choose};
-use super::yaml::{Document, Node};
 use super::{Aggregate, Explode, Job, Pivot, Require, Spread, Step, Unpivot};
 
 type ReadStep = fn(At) -> Result<Step>;
@@ -27,8 +26,8 @@ const STEPS: &[(&str, ReadStep)] = &[
     ("spread", spread),
 ];
 
-pub(super) fn job(document: &Document, node: &Node) -> Result<Job> {
-    At { document, node, key: "a job" }.keys(|keys| Job {
+pub(super) fn job(root: At) -> Result<Job> {
+    root.keys(|keys| Job {
         input: keys.take("input"),
         output: keys.take("output"),
         read: keys.take("read"),

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{PivotValue, Text};
+use super::{Foreign, PivotValue, Text};
 
 /// One step of a job. Wherever a step takes a list, one text may hold several items between commas.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -37,6 +37,9 @@ pub enum Step {
     Explode(Explode),
     /// Put a group's successive rows side by side.
     Spread(Spread),
+    /// A stage of another product, which only [`Job::parse`](super::Job::parse) makes.
+    #[schemars(skip)]
+    Foreign(Foreign),
 }
 
 /// A condition that every row should meet.
@@ -135,6 +138,7 @@ pub struct Unpivot {
     pub pattern: Option<Text>,
     /// Several value columns at once, each with the columns that it takes its values from.
     #[schemars(with = "BTreeMap<String, Vec<Text>>")]
+    #[serde(serialize_with = "as_map")]
     pub sets: Vec<(Text, Vec<Text>)>,
     /// A last column that numbers each input row's outputs from 0.
     pub position: Option<Text>,
@@ -144,6 +148,10 @@ pub struct Unpivot {
     pub cast: Option<Text>,
     /// The order of the output rows.
     pub order: Order,
+}
+
+fn as_map<S: Serializer>(sets: &[(Text, Vec<Text>)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(sets.iter().map(|(name, columns)| (name, columns)))
 }
 
 /// The order of an unpivot's output.

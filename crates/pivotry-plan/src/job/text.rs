@@ -32,6 +32,11 @@ impl Text {
         Self { value: value.into(), location: Some(location) }
     }
 
+    /// Another text in its place, such as its translation.
+    pub(crate) fn reworded(&self, value: impl AsRef<str>) -> Self {
+        Self { value: value.as_ref().into(), location: self.location() }
+    }
+
     /// What it says.
     pub fn as_str(&self) -> &str {
         &self.value

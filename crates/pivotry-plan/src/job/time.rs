@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::Text;
 use super::keys::{At, Read};
@@ -20,12 +20,33 @@ pub struct Hold {
     pub time: Text,
     /// How far before now that time must lie, such as `90s` or `2h`; by default 0.
     #[schemars(with = "String")]
+    #[serde(serialize_with = "spell")]
     pub delay: Duration,
 }
 
 impl Read for Hold {
     fn read(at: At) -> pivotry_base::Result<Self> {
         at.keys(|keys| Self { time: keys.require("time"), delay: keys.take("delay") })
+    }
+}
+
+/// Writes a duration in the largest unit of which it is a whole number.
+fn spell<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    let millis = duration.as_millis();
+    let (unit, size) = UNITS
+        .into_iter()
+        .rfind(|&(_, size)| millis.is_multiple_of(size.into()))
+        .unwrap_or(UNITS[0]);
+    serializer.collect_str(&format_args!("{}{unit}", millis / u128::from(size)))
+}
+
+pub(super) fn spell_if_set<S: Serializer>(
+    duration: &Option<Duration>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    match duration {
+        Some(duration) => spell(duration, serializer),
+        None => serializer.serialize_none(),
     }
 }
 

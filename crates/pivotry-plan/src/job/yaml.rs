@@ -18,19 +18,21 @@ use crate::expr::DEEPEST;
 const MOST_VALUES: usize = 1_000_000;
 
 /// A job file and the parameters that it is read with.
-pub(super) struct Document<'a> {
+pub(crate) struct Document<'a> {
     pub file: Option<&'a str>,
     pub text: Arc<str>,
     pub params: &'a BTreeMap<String, String>,
+    /// Whether `${name}` takes a parameter. In the jobs of other products it stays as it is.
+    pub fills_params: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub value: Rc<Value>,
     pub span: Range<usize>,
 }
 
-pub(super) enum Value {
+pub(crate) enum Value {
     Scalar {
         text: String,
         quoted: bool,

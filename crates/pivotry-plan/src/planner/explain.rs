@@ -18,6 +18,7 @@ impl Plan {
     pub fn explain(&self, source: &SourceFacts) -> Result<String> {
         let (passes, stage) = self.first_stage(source)?;
         let mut lines = Lines::default();
+        self.warnings().for_each(|warning| lines.0 += &format!("note: {warning}\n"));
         lines.heading("plan");
         lines.passes(&passes, &source.schema);
         stage.operators.iter().for_each(|operator| lines.operator(operator));
@@ -265,5 +266,6 @@ fn step_name(step: &Step) -> &'static str {
         Step::Unpivot(_) => "unpivot",
         Step::Explode(_) => "explode",
         Step::Spread(_) => "spread",
+        Step::Foreign(_) => "a stage of another product",
     }
 }

@@ -8,6 +8,7 @@
 mod bind;
 mod compile;
 mod explain;
+mod import;
 mod needs;
 mod node;
 mod operator;
@@ -23,6 +24,7 @@ use pivotry_kernels::expr::ScalarFunction;
 use crate::expr::Binder;
 use crate::job::Step;
 use bind::{Scope, TotalKey};
+pub use import::Import;
 pub use operator::{Group, Operator, RowOperator};
 
 /// What a plan depends on beside its steps.
@@ -167,8 +169,18 @@ impl Plan {
         self.steps.iter().any(|step| match step {
             Step::Aggregate(_) | Step::Pivot(_) => true,
             Step::Spread(spread) => !spread.agg.is_empty(),
+            Step::Foreign(foreign) => foreign.combines_rows(),
             _ => false,
         })
+    }
+
+    /// What every run has to report, such as the parts of another product's job that do not run.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        let warnings = self.steps.iter().flat_map(|step| match step {
+            Step::Foreign(foreign) => foreign.warnings(),
+            _ => &[],
+        });
+        warnings.map(String::as_str)
     }
 
     /// Where the kernels change strategy.
@@ -178,7 +190,11 @@ impl Plan {
 }
 
 fn holds_rows(step: &Step) -> bool {
-    matches!(step, Step::Aggregate(_) | Step::Pivot(_) | Step::Spread(_) | Step::Sort(_))
+    match step {
+        Step::Aggregate(_) | Step::Pivot(_) | Step::Spread(_) | Step::Sort(_) => true,
+        Step::Foreign(foreign) => foreign.groups(),
+        _ => false,
+    }
 }
 
 /// When a plan reads its input, relative to its output.

@@ -1,5 +1,6 @@
 //! The library, through its public interface.
 
+mod dialects;
 mod generate;
 mod library;
 mod properties;

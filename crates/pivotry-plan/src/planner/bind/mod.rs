@@ -18,7 +18,7 @@ use super::compile::row_operator;
 use super::needs::Needs;
 use super::node::Node;
 use crate::expr::{Binder, split_list};
-use crate::job::{Step, Text};
+use crate::job::{Foreign, Step, Text};
 
 /// The key that a row of totals turned into text, and the type by which the other rows still sort.
 #[derive(Clone)]
@@ -69,7 +69,7 @@ fn texts(step: &Step) -> Vec<&Text> {
         | Step::Drop(texts)
         | Step::Flatten(texts)
         | Step::Sort(texts) => texts.iter().collect(),
-        Step::Limit(_) => Vec::new(),
+        Step::Limit(_) | Step::Foreign(_) => Vec::new(),
         Step::Aggregate(step) => step.by.iter().chain(&step.agg).collect(),
         Step::Pivot(step) => {
             step.on.iter().chain(step.by.iter().flatten()).chain(&step.agg).collect()
@@ -89,7 +89,10 @@ fn texts(step: &Step) -> Vec<&Text> {
 
 /// A place in the job file for an error that concerns a whole step.
 fn location(step: &Step) -> Option<Location> {
-    texts(step).first()?.location()
+    match step {
+        Step::Foreign(foreign) => Some(foreign.location()),
+        _ => texts(step).first()?.location(),
+    }
 }
 
 impl<'a> Scope<'a> {
@@ -101,9 +104,21 @@ impl<'a> Scope<'a> {
     pub(super) fn bind_from(&mut self, first: usize) -> Result<usize> {
         for (index, step) in self.plan.steps.iter().enumerate().skip(first) {
             let Some(schema) = self.schema.clone() else { return Ok(index) };
-            self.bind(step, &schema).map_err(|error| error.at(location(step)))?;
+            self.bind_placed(step, &schema)?;
         }
         Ok(self.plan.steps.len())
+    }
+
+    /// Binds one step to `schema`, the one so far. An error that has no place gets the step's.
+    pub(super) fn bind_placed(&mut self, step: &Step, schema: &SchemaRef) -> Result<()> {
+        self.bind(step, schema).map_err(|error| error.at(location(step)))
+    }
+
+    fn bind_foreign(&mut self, foreign: &Foreign, schema: &SchemaRef) -> Result<()> {
+        foreign.steps(Some(schema))?.iter().try_for_each(|step| match self.schema.clone() {
+            Some(schema) => self.bind_placed(step, &schema),
+            None => Err(Error::internal("a translation goes on after its columns become unknown")),
+        })
     }
 
     fn bind(&mut self, step: &Step, schema: &SchemaRef) -> Result<()> {
@@ -127,6 +142,7 @@ impl<'a> Scope<'a> {
             Step::Spread(step) => vec![group::spread(input, step)?],
             Step::Unpivot(step) => vec![unpivot::bind(input, step)?],
             Step::Explode(step) => explode::bind(input, step)?,
+            Step::Foreign(foreign) => return self.bind_foreign(foreign, schema),
         };
         for node in nodes {
             let as_text = node

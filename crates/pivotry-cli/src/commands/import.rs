@@ -1,0 +1,40 @@
+//! `pivotry import`.
+
+use clap::Args;
+use pivotry::Run;
+
+use super::run::JobFile;
+use crate::Result;
+use crate::execute::print;
+use crate::flags::ReadFlags;
+use crate::terminal::show_note;
+
+pub const EXAMPLE: &str = "  $ cat agent.yaml
+  staticColumns: [Store]
+  pivotColumn: State
+  aggregateType: Count
+  possiblePivotValues: [open, paid]
+
+  $ pivotry import agent.yaml
+  steps:
+    - pivot: {by: Store, on: State, values: [open, paid], names: '{column}_{value}'}";
+
+#[derive(Args)]
+pub struct Flags {
+    #[command(flatten)]
+    file: JobFile,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let mut job = flags.file.job()?;
+    flags.read.apply(&mut job.read);
+    let import = Run::new(job).import()?;
+    print(&import.to_string())?;
+    // On a terminal the comments have said it already.
+    if crate::terminal::width().is_none() {
+        import.notes().iter().for_each(|note| show_note(note));
+    }
+    Ok(())
+}
