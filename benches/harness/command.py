@@ -2,6 +2,7 @@
 
     benches/run                              the main jobs, from file to file
     benches/run --set breadth --set memory   a broader set, and pivots of Arrow tables in memory
+    benches/run --set dialects               jobs of XMPro, StreamSets and DataStage
     benches/run pivot-small sort             some jobs by name
     benches/run --file my.parquet --by store --on month --agg 'sum(amount)'
 
@@ -19,12 +20,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import check, data, forms, jobs, measure, report
+from . import check, data, dialects, forms, jobs, measure, report
 from .forms import Job
 from .measure import Figures
 from .peers import PEERS, Task
 
-SETS = {"main": jobs.MAIN, "breadth": jobs.BREADTH, "memory": jobs.IN_MEMORY}
+SETS = {"main": jobs.MAIN, "breadth": jobs.BREADTH, "dialects": dialects.JOBS, "memory": jobs.IN_MEMORY}
 T = TypeVar("T")
 # The arguments, a set, an index in it, and the folder for outputs.
 Place = tuple[argparse.Namespace, str, int, Path]
@@ -120,7 +121,7 @@ def compare(args: argparse.Namespace, set_name: str, index: int, folder: Path) -
 def main() -> int:
     args = arguments()
     sets: dict[str, list[report.Result]] = {}
-    for name in args.sets or (["main", "breadth"] if args.names else ["main"]):
+    for name in args.sets or (["main", "breadth", "dialects"] if args.names else ["main"]):
         if count := len(chosen(args, name)):
             print(f"\n{name}\n{report.HEADING}")
             for index in range(count):

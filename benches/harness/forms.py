@@ -24,6 +24,8 @@ class Job:
     clickhouse: list[Sql] = field(default_factory=list)
     polars: list[Frame] = field(default_factory=list)
     pandas: list[Frame] = field(default_factory=list)
+    # The job of another product, which Pivotry then runs in place of the steps.
+    stage: dict[str, Any] | None = None
     # What pandas reads, as it cannot work that out itself.
     columns: list[str] | None = None
     output: str = "parquet"

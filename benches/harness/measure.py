@@ -61,14 +61,15 @@ def pivotry(build: Path, task: Task, runs: int) -> Figures:
     job = task.output.with_name("job.json")
     write = {"compression": task.job.codec} if task.job.output == "parquet" else {}
     keys = {"input": str(task.source), "output": str(task.output), "write": write, "steps": task.job.steps}
-    job.write_text(json.dumps(keys))
+    job.write_text(json.dumps(task.job.stage or keys))
+    command: list[str | Path] = [build / "pivotry", "run", job, "-i", task.source, "-o", task.output]
     if task.in_memory:
         return Figures(float(subprocess.check_output([build / "examples/in_memory", job, str(runs)])), 0, 0)
     peaks = []
 
     def attempt() -> float:
         launch = Path(__file__).with_name("launch.py")
-        seconds, peak = subprocess.check_output([sys.executable, "-IS", launch, build / "pivotry", "run", job]).split()
+        seconds, peak = subprocess.check_output([sys.executable, "-IS", launch, *command]).split()
         peaks.append(int(peak))
         return float(seconds)
 

@@ -1,0 +1,3 @@
+fieldToPivot: /items
+copyAllFields: false
+onRecordError: Stop Pipeline

@@ -1,0 +1,5 @@
+staticColumns: [store]
+pivotColumn: product
+aggregateType: Count
+possiblePivotValues: [tea, coffee]
+includeTotalColumn: true
