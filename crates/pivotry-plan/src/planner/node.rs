@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use arrow::datatypes::Schema;
 use pivotry_base::Result;
 use pivotry_kernels::expr::Expr;
-use pivotry_kernels::{Explode, Exploded, Named, Sort, Unpivot};
+use pivotry_kernels::{Across, Explode, Exploded, Named, Sort, Unpivot};
 
 use super::Group;
 use super::needs::Needs;
@@ -102,25 +102,28 @@ impl Node {
         Ok(())
     }
 
-    /// The columns that an explode splits or an unpivot stacks as text, although they are something else.
+    /// The columns that an explode splits, or an unpivot or spread takes only as text, although they are
+    /// something else.
     pub(super) fn columns_cast_to_text(&self) -> impl Iterator<Item = String> {
         let exprs: Vec<&Expr> = match self {
             Self::Explode(explode) => explode.lists.iter().collect(),
             Self::Unpivot(unpivot, _) => {
                 let sources =
-                    || unpivot.values.iter().flat_map(|stack| stack.sources.iter().flatten());
-                // A column that also goes through as it is must keep its type.
-                let kept = unpivot.keep.iter().map(|column| &column.expr);
-                let as_is: HashSet<_> = sources().chain(kept).filter_map(column_of).collect();
-                let is_also_as_is = |source: &Expr| {
-                    source.as_cast().and_then(column_of).is_some_and(|name| as_is.contains(&name))
-                };
-                sources().filter(|source| !is_also_as_is(source)).collect()
+                    unpivot.values.iter().flat_map(|stack| stack.sources.iter().flatten());
+                sources.chain(unpivot.keep.iter().map(|column| &column.expr)).collect()
+            }
+            Self::Group(Group { spec, .. }) if matches!(spec.across, Across::Rows(_)) => {
+                spec.exprs().collect()
             }
             _ => Vec::new(),
         };
-        let casts = exprs.into_iter().filter(|expr| expr.value_type().is_string());
-        casts.filter_map(|expr| column_of(expr.as_cast()?))
+        let as_text =
+            |expr: &Expr| column_of(expr.as_cast().filter(|_| expr.value_type().is_string())?);
+        // A column that is also used as what it is must keep its type.
+        let others =
+            exprs.iter().filter(|expr| as_text(expr).is_none()).flat_map(|expr| expr.paths());
+        let others: HashSet<_> = others.filter_map(|path| path.into_iter().next()).collect();
+        exprs.into_iter().filter_map(as_text).filter(move |column| !others.contains(column))
     }
 
     /// Whether a column goes through under its own name, and nothing else depends on its values.

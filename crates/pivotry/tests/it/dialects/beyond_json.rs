@@ -89,6 +89,13 @@ fn varchar_keeps_a_text_file_s_spelling_unless_the_number_is_needed_too() {
     };
     assert_eq!(rows(&job(""), "in.csv", "a,b\n2.50,x\n"), [r#"{"T":"2.50"}"#, r#"{"T":"x"}"#]);
     assert_eq!(rows(&job("{name: a}"), "in.csv", "a,b\n2.50,x\n")[0], r#"{"T":"2.5","a":2.5}"#);
+    assert_eq!(
+        rows(&job("{name: a, sqlType: Char}"), "in.csv", "a,b\n2.50,x\n")[1],
+        r#"{"T":"x","a":"2.50"}"#
+    );
+    let vertical =
+        "{pivotType: Vertical, pivotProperties: [{name: a, pivot: true, sqlType: VarChar}]}";
+    assert_eq!(rows(vertical, "in.csv", "a\n2.50\n"), [r#"{"a":"2.50"}"#]);
 }
 
 #[test]
