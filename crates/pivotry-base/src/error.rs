@@ -20,6 +20,7 @@ struct Inner {
     help: Option<String>,
     location: Option<Location>,
     text_use: Option<TextUse>,
+    is_cut_short: bool,
 }
 
 /// The classes of [`Error`] that a caller may want to treat differently.
@@ -88,7 +89,14 @@ impl Error {
     /// An error of any kind. Messages start in lower case and have no full stop.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Inner { kind, message, help: None, location: None, text_use: None }))
+        Self(Box::new(Inner {
+            kind,
+            message,
+            help: None,
+            location: None,
+            text_use: None,
+            is_cut_short: false,
+        }))
     }
 
     /// An error of kind [`ErrorKind::Job`].
@@ -155,6 +163,18 @@ impl Error {
     pub fn with_text_use(mut self, column: impl Into<String>, wanted: Wanted) -> Self {
         self.0.text_use = Some(TextUse { column: column.into(), wanted });
         self
+    }
+
+    /// Says whether the cause is an input which ends too soon, as one does that is still being written.
+    #[must_use]
+    pub fn cut_short(mut self, is_cut_short: bool) -> Self {
+        self.0.is_cut_short = is_cut_short;
+        self
+    }
+
+    /// Whether the cause is an input which ends too soon.
+    pub fn is_cut_short(&self) -> bool {
+        self.0.is_cut_short
     }
 
     /// The class of the error.

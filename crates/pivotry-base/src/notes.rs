@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Why rows did not reach the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cause {
@@ -22,6 +22,8 @@ pub enum Cause {
     TotalRows,
     /// Malformed rows, set aside in the `rejects` file.
     Rejected,
+    /// Rows that are not yet old enough for the job's `hold`.
+    Held,
     /// Rows that a filter did not keep.
     Filter,
     /// Error records: rows that a `require` dropped.
@@ -39,7 +41,8 @@ pub enum Cause {
 pub struct Notes(Arc<Mutex<Noted>>);
 
 /// What [`Notes`] hold. All parts are sorted, so that they do not depend on the threads.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Noted {
     /// Rows left out, by cause.
     pub left_out: BTreeMap<Cause, u64>,
@@ -66,6 +69,19 @@ impl Notes {
     /// Adds a warning.
     pub fn warn(&self, warning: impl Into<String>) {
         self.with(|noted| noted.warnings.insert(warning.into()));
+    }
+
+    /// Adds what was noted elsewhere.
+    pub fn add(&self, Noted { left_out, unmet, warnings }: &Noted) {
+        self.with(|noted| {
+            left_out
+                .iter()
+                .for_each(|(cause, rows)| *noted.left_out.entry(*cause).or_default() += rows);
+            unmet
+                .iter()
+                .for_each(|(why, rows)| *noted.unmet.entry(why.clone()).or_default() += rows);
+            noted.warnings.extend(warnings.iter().cloned());
+        });
     }
 
     /// What has been noted so far.

@@ -12,14 +12,14 @@ use crate::report::ReportFile;
 use crate::terminal::{self, Table};
 use crate::watch::Watch;
 
-/// Runs a job, as changed by the shared flags.
-pub fn execute(mut job: Job, flags: &Shared) -> Result<()> {
+/// Runs a job, as changed by the shared flags. With `reset`, an incremental one starts afresh.
+pub fn execute(mut job: Job, flags: &Shared, reset: bool) -> Result<()> {
     flags.apply(&mut job);
     let table = table_for(&job, flags)?;
     let report_file =
         flags.run.report.as_deref().map(|path| ReportFile::check(path, &job)).transpose()?;
     let watch = Watch::start(leaves_terminal_free(&job, table.is_some()))?;
-    let run = watch.attach(flags.run.configure(Run::new(job)));
+    let run = watch.attach(flags.run.configure(Run::new(job).reset(reset)));
     let report = match table {
         Some(table) => show(run, table, &watch)?,
         None => run.write()?,

@@ -1,9 +1,9 @@
 //! Watching a run from another thread: the progress bar, and Ctrl-C.
 
 use std::ffi::c_int;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -35,16 +35,10 @@ struct Watched {
 
 impl Watch {
     pub fn start(with_bar: bool) -> Result<Self> {
-        // The handler itself sets the flag. Ctrl-C also ends whatever feeds our input, and the run must
-        // know that it was cancelled before it takes that end for the real one.
-        let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
-            signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
-        }
         let target =
             if with_bar { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
         let bar = ProgressBar::with_draw_target(None, target);
-        let watched = Watched { cancel: interrupted.into(), progress: Progress::default(), bar };
+        let watched = Watched { cancel: interruption()?, progress: Progress::default(), bar };
         let (running, ended) = channel();
         let own = watched.clone();
         std::thread::Builder::new().spawn(move || own.watch_until(&ended))?;
@@ -61,6 +55,20 @@ impl Watch {
         let bar = &self.watched.bar;
         if bar.message().is_empty() { print() } else { bar.suspend(print) }
     }
+}
+
+/// The switch that Ctrl-C throws. The handler itself sets it: Ctrl-C also ends whatever feeds our
+/// input, and a run must know that it was cancelled before it takes that end for the real one.
+pub fn interruption() -> Result<Cancel> {
+    static SWITCH: OnceLock<Result<Cancel>> = OnceLock::new();
+    let switch = SWITCH.get_or_init(|| {
+        let interrupted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
+            signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
+        }
+        Ok(interrupted.into())
+    });
+    switch.clone()
 }
 
 /// The signal of a closed terminal, unless the program was told to outlive that, as by `nohup`.

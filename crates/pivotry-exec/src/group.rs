@@ -77,7 +77,6 @@ impl Execution<'_> {
     }
 
     /// The exported states of a grouping in place of its result, in any order.
-    #[expect(dead_code, reason = "incremental jobs are about to use it")]
     pub(crate) fn states(&mut self, input: Stream, group: &Group) -> Result<Lanes<RecordBatch>> {
         let bounded = self.absorb(input, group)?;
         let lanes: Lanes<RecordBatch> = if bounded.partitions.is_empty() {

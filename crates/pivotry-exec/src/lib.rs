@@ -10,6 +10,7 @@
 
 mod execution;
 mod group;
+mod incremental;
 mod memory;
 mod ordered;
 mod report;
@@ -22,6 +23,7 @@ mod spill;
 mod stream;
 mod write;
 
+pub use incremental::{FileStatus, Incremental, Standing, Status, Update};
 pub use memory::{Workers, parse_size};
 pub use report::{Phase, Progress, Report};
 pub use runner::{Opens, Rows, Runner};

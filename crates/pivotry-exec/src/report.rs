@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use pivotry_base::Cause;
 use serde::Serialize;
 
+use crate::Update;
+
 /// What a run did.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -26,6 +28,9 @@ pub struct Report {
     pub unmet: BTreeMap<String, u64>,
     /// Anything else that the user should know.
     pub warnings: Vec<String>,
+    /// What an incremental job did with its state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub update: Option<Update>,
     /// Where the time went, in order.
     pub phases: Vec<Phase>,
 }
@@ -33,7 +38,8 @@ pub struct Report {
 /// A part of a run. Reading belongs to the first phase that takes rows, since the two overlap.
 #[derive(Clone, Debug, Serialize)]
 pub struct Phase {
-    /// `open`, `type`, `plan`, `group`, `merge`, `sort`, `set aside` or `write`.
+    /// `open`, `type`, `plan`, `group`, `merge`, `sort`, `set aside` or `write`; in an incremental job
+    /// also `compare`, `store` and `commit`.
     pub name: &'static str,
     /// By the clock on the wall.
     pub seconds: f64,
@@ -52,6 +58,7 @@ impl Report {
                 Cause::Rejected => {
                     Some(format!("set {} aside in the rejects file", counted("malformed row")))
                 }
+                Cause::Held => Some(format!("held {} back until old enough", counted("row"))),
                 Cause::OtherValues => Some(format!(
                     "left {} out of the pivot's cells, for a value outside `values`",
                     counted("row")
@@ -62,7 +69,17 @@ impl Report {
         let unmet = self.unmet.iter().map(|(reason, &count)| {
             format!("left out {count} error record{}: {reason}", if count == 1 { "" } else { "s" })
         });
-        left_out.chain(unmet).chain(self.warnings.iter().cloned()).collect()
+        let update = match &self.update {
+            Some(Update::Rebuilt(cause)) => Some(format!("rebuilt from all rows, since {cause}")),
+            Some(Update::Afresh(cause)) => Some(format!("ran the job afresh, since {cause}")),
+            _ => None,
+        };
+        update
+            .into_iter()
+            .chain(left_out)
+            .chain(unmet)
+            .chain(self.warnings.iter().cloned())
+            .collect()
     }
 }
 

@@ -113,7 +113,7 @@ impl Runner {
     }
 
     /// Does some work that leaves no trace if it fails, until it has been done with the right types.
-    fn attempt<T>(
+    pub(crate) fn attempt<T>(
         &self,
         open: impl Opens,
         settle_first: bool,
@@ -203,7 +203,7 @@ impl Iterator for Rows {
     }
 }
 
-fn report(progress: &Progress, notes: &Notes, clock: &Clock) -> Report {
+pub(crate) fn report(progress: &Progress, notes: &Notes, clock: &Clock) -> Report {
     let Noted { left_out, unmet, warnings } = notes.so_far();
     Report {
         rows_read: progress.rows_read(),
@@ -213,6 +213,7 @@ fn report(progress: &Progress, notes: &Notes, clock: &Clock) -> Report {
         left_out,
         unmet,
         warnings: warnings.into_iter().collect(),
+        update: None,
         phases: clock.phases.clone(),
     }
 }

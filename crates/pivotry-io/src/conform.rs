@@ -16,11 +16,7 @@ pub(crate) use pivotry_base::types::with_item_field;
 use pivotry_base::{Error, Result, convert, types};
 
 /// A batch that follows the logical schema `stored`, as one that follows `wanted`.
-pub(crate) fn conform(
-    batch: &RecordBatch,
-    stored: &Schema,
-    wanted: &SchemaRef,
-) -> Result<RecordBatch> {
+pub fn conform(batch: &RecordBatch, stored: &Schema, wanted: &SchemaRef) -> Result<RecordBatch> {
     if batch.num_columns() != stored.fields().len() {
         return Err(Error::data("a batch has other columns than its schema"));
     }

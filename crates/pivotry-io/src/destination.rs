@@ -146,6 +146,27 @@ impl Write for Target {
     }
 }
 
+/// Gives a file or folder the place and the permissions of another. An earlier folder ends up at
+/// `staged` or beside it.
+pub(crate) fn replace(path: &Path, staged: &Path) -> io::Result<()> {
+    let Ok(earlier) = fs::metadata(path) else { return fs::rename(staged, path) };
+    fs::set_permissions(staged, earlier.permissions())?;
+    if !earlier.is_dir() {
+        return fs::rename(staged, path);
+    }
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, staged, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
+    // Where folders cannot be exchanged in one step, the earlier one first moves aside.
+    let aside = staged.with_added_extension("old");
+    fs::rename(path, &aside)?;
+    fs::rename(staged, path).or_else(|error| fs::rename(&aside, path).and(Err(error)))
+}
+
 /// Whether a path is a device, a pipe or an open descriptor, none of which can be replaced.
 pub(crate) fn is_stream(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|fd| path.starts_with(fd))

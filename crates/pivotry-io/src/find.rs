@@ -12,6 +12,9 @@ use crate::destination::folder_of;
 use crate::folders::{self, FolderKey};
 use crate::store::read_failed;
 
+/// How the name of the hidden folder with an incremental job's state ends. No pattern takes it in.
+pub const STATE_SUFFIX: &str = ".pivotry";
+
 /// A file to read.
 pub(crate) struct Found {
     pub(crate) path: PathBuf,
@@ -49,23 +52,33 @@ pub(crate) fn kind(path: &Path) -> Kind {
 
 /// The files of one input, sorted by path. There is at least one.
 pub(crate) fn files(input: &Path) -> Result<Vec<Found>> {
+    let found = any_files(input)?;
+    let advice = match kind(input) {
+        _ if !found.is_empty() => return Ok(found),
+        Kind::File => return Ok(vec![file(input)?]),
+        Kind::Folder => "files whose names start with _ or . are skipped",
+        Kind::Glob(..) => "* and ? match within one name, and ** matches any folders",
+    };
+    let message = format!("found no files in {}", input.display());
+    Err(Error::new(ErrorKind::Io, message).with_help(advice))
+}
+
+/// The files of one input, sorted by path, if it has any.
+pub(crate) fn any_files(input: &Path) -> Result<Vec<Found>> {
     let mut search = Search::default();
-    let (start, advice) = match kind(input) {
+    let start = match kind(input) {
+        Kind::File if matches!(input.try_exists(), Ok(false)) => return Ok(Vec::new()),
         Kind::File => return Ok(vec![file(input)?]),
         Kind::Folder => {
             search.list(input)?;
-            (input.to_owned(), "files whose names start with _ or . are skipped")
+            input.to_owned()
         }
         Kind::Glob(start, pattern) => {
             search.expand(&start, &pattern)?;
-            (start, "* and ? match within one name, and ** matches any folders")
+            start
         }
     };
     let mut paths = search.paths;
-    if paths.is_empty() {
-        let message = format!("found no files in {}", input.display());
-        return Err(Error::new(ErrorKind::Io, message).with_help(advice));
-    }
     refuse_tables(paths.iter().map(|(path, _)| path.as_path()))?;
     paths.sort_by(|(a, a_listed), (b, b_listed)| {
         (a.as_os_str(), a_listed).cmp(&(b.as_os_str(), b_listed))
@@ -120,7 +133,8 @@ fn is_passed_over(pattern: &str, path: &Path) -> bool {
         let mut parts = parts.filter_map(|part| Pattern::new(part.to_str()?).ok());
         parts.any(|part| part.matches(&name.to_string_lossy()))
     };
-    path.iter().any(|name| is_hidden(name) && !is_asked_for(name))
+    let is_state = |name: &OsStr| name.as_encoded_bytes().ends_with(STATE_SUFFIX.as_bytes());
+    path.iter().any(|name| is_hidden(name) && (is_state(name) || !is_asked_for(name)))
 }
 
 #[derive(Default)]
@@ -164,7 +178,7 @@ impl Search {
             let path = path
                 .map_err(|error| read_failed(&error.path().display().to_string(), error.into()))?;
             let below = path.strip_prefix(bare_start).unwrap_or(&path);
-            if is_passed_over(pattern, below) {
+            if is_passed_over(pattern, below) || dots(&path) > dots(&whole) {
                 continue;
             } else if path.is_dir() {
                 self.list(&start.join(below))?;
@@ -174,6 +188,14 @@ impl Search {
         }
         Ok(())
     }
+}
+
+/// The names `.` and `..` in a path, but for a leading `.`. A pattern such as `.*` matches them, and
+/// would so take in the whole of a folder or of its parent.
+fn dots(path: &Path) -> usize {
+    let text = path.to_string_lossy();
+    let names = text.split(std::path::is_separator).enumerate();
+    names.filter(|&(place, name)| name == ".." || name == "." && place > 0).count()
 }
 
 /// Refuses files that lie where a table format keeps its data.

@@ -12,7 +12,7 @@ const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// A column's name, and its value in every row below a folder.
-pub(crate) type FolderKey = (String, Option<String>);
+pub type FolderKey = (String, Option<String>);
 
 /// The key and value in a folder's name, if it has that form.
 pub(crate) fn parse(name: &OsStr) -> Result<Option<FolderKey>> {

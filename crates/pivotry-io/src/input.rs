@@ -1,6 +1,6 @@
 //! Opening inputs as one source.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pivotry_base::{Error, Format, ReadOptions, Result};
@@ -31,7 +31,8 @@ pub fn open(inputs: &[Input], options: &ReadOptions, context: &Context) -> Resul
         OpenFile::new(found, place < FILES_KEPT_OPEN, options, context)
     });
     let files = in_order(files)?;
-    let text_options = options_for_text(&files, options)?;
+    let stored = files.iter().all(|file| !is_text(file.format)).then(|| files[0].store.name());
+    let text_options = options_for_text(files.iter().flat_map(|file| &file.keys), stored, options)?;
     let typed_together = |a: &OpenFile, b: &OpenFile| a.format == b.format && is_text(a.format);
     let groups: Vec<_> = files.chunk_by(typed_together).collect();
     let text_groups = groups.iter().filter(|files| is_text(files[0].format)).count();
@@ -40,9 +41,10 @@ pub fn open(inputs: &[Input], options: &ReadOptions, context: &Context) -> Resul
         context.cancel.check()?;
         let stores = files.iter().map(|file| Arc::clone(&file.store));
         let source = match files[0].format {
-            Format::Parquet => parquet::open(Arc::clone(&files[0].store))?,
-            Format::Arrow => ipc::open(Arc::clone(&files[0].store))?,
-            format => text::open(stores.collect(), format, &text_options, context)?,
+            format if is_text(format) => {
+                text::open(stores.collect(), format, &text_options, context)?
+            }
+            format => open_stored(Arc::clone(&files[0].store), format)?,
         };
         Ok(Part { source, files: files.len(), name: files[0].store.name().to_owned() })
     }))?;
@@ -82,14 +84,17 @@ fn find_all(inputs: &[Input]) -> Result<Vec<Option<Found>>> {
     Ok(files)
 }
 
-/// The options without the types of folder keys, which are not the files' business.
-fn options_for_text(files: &[OpenFile], options: &ReadOptions) -> Result<ReadOptions> {
+/// The options without the types of folder keys, which are not the files' business. `stored` names a
+/// file if none is text.
+pub(crate) fn options_for_text<'a>(
+    keys: impl Iterator<Item = &'a FolderKey> + Clone,
+    stored: Option<&str>,
+    options: &ReadOptions,
+) -> Result<ReadOptions> {
     let mut options = options.clone();
-    let keys = || files.iter().flat_map(|file| &file.keys);
-    options.types.retain(|name, _| keys().all(|(key, _)| key != name));
-    match options.types.keys().next() {
-        Some(name) if !files.iter().any(|file| is_text(file.format)) => {
-            let file = files[0].store.name();
+    options.types.retain(|name, _| keys.clone().all(|(key, _)| key != name));
+    match options.types.keys().next().zip(stored) {
+        Some((name, file)) => {
             Err(Error::job(format!("--type is for text, but {file} stores the type of '{name}'"))
                 .with_help("cast the column in an expression"))
         }
@@ -97,7 +102,12 @@ fn options_for_text(files: &[OpenFile], options: &ReadOptions) -> Result<ReadOpt
     }
 }
 
-fn is_text(format: Format) -> bool {
+/// Opens a file that stores its types.
+pub(crate) fn open_stored(store: Arc<dyn Store>, format: Format) -> Result<Arc<dyn Source>> {
+    if format == Format::Parquet { parquet::open(store) } else { ipc::open(store) }
+}
+
+pub(crate) fn is_text(format: Format) -> bool {
     !matches!(format, Format::Parquet | Format::Arrow)
 }
 
@@ -118,24 +128,33 @@ impl OpenFile {
             Some(found) => store::open(&found.path, keep_open, context)?,
             None => store::spool("standard input".to_owned(), std::io::stdin().lock(), context)?,
         };
-        let named = found.as_ref().and_then(|found| format::from_input_name(&found.path));
-        let format = match options.from.or(named) {
-            Some(format) => Some(format),
-            None => format::from_first_bytes(store.as_ref())?,
-        };
-        let name = store.name();
-        let format = match format {
-            Some(Format::Html) => {
-                return Err(Error::job(format!("cannot read {name}: html is for output only"))
-                    .with_help(format!("inputs are {}", format::READABLE)));
-            }
-            Some(format) => format,
-            None if found.as_ref().is_some_and(|found| found.is_listed) => {
-                return Err(Error::data(format!("cannot tell the format of {name}"))
-                    .with_help("choose the files with a glob, or name their format with --from"));
-            }
-            None => Format::Csv,
-        };
+        let file = found.as_ref().map(|found| (found.path.as_path(), found.is_listed));
+        let format = format_of(store.as_ref(), file, options)?;
         Ok(Self { store, format, keys: found.map(|found| found.keys).unwrap_or_default() })
+    }
+}
+
+/// An input's format. A file comes with its path, and with whether it was found in a folder.
+pub(crate) fn format_of(
+    store: &dyn Store,
+    file: Option<(&Path, bool)>,
+    options: &ReadOptions,
+) -> Result<Format> {
+    let format = match options.from.or(file.and_then(|(path, _)| format::from_input_name(path))) {
+        Some(format) => Some(format),
+        None => format::from_first_bytes(store)?,
+    };
+    let name = store.name();
+    match format {
+        Some(Format::Html) => {
+            Err(Error::job(format!("cannot read {name}: html is for output only"))
+                .with_help(format!("inputs are {}", format::READABLE)))
+        }
+        Some(format) => Ok(format),
+        None if file.is_some_and(|(_, is_listed)| is_listed) => {
+            Err(Error::data(format!("cannot tell the format of {name}"))
+                .with_help("choose the files with a glob, or name their format with --from"))
+        }
+        None => Ok(Format::Csv),
     }
 }

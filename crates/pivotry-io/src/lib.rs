@@ -1,5 +1,7 @@
 //! Pivotry's sources and sinks.
 
+pub mod arrivals;
+mod checksum;
 mod conform;
 mod context;
 mod damage;
@@ -23,10 +25,14 @@ mod store;
 mod text;
 mod united;
 
+pub use checksum::Checksum;
+pub use conform::conform;
 pub use context::Context;
+pub use find::STATE_SUFFIX;
+pub use folders::FolderKey;
 pub use input::{Input, open};
 pub use memory::from_batches;
-pub use output::{Output, check_apart, check_output, create};
+pub use output::{Output, check_apart, check_output, create, put_in_place, real_path};
 pub use reader::from_reader;
 pub use scratch::{Scratch, ScratchTable, Stored};
 pub use sink::{Append, Block, BlockSize, Copied, CopiedColumn, Sink};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, WriteOptions};
 
-use crate::destination::{Destination, folder_of, follow_links, is_stream, write_failed};
+use crate::destination::{Destination, folder_of, follow_links, is_stream, replace, write_failed};
 use crate::ipc::{IpcSink, Layout};
 use crate::parquet::{Codec, ParquetSink};
 use crate::{Input, Sink, format, overlap, partitioned, text};
@@ -87,8 +87,18 @@ pub fn create(
     }
 }
 
+/// Replaces an output with a whole file or folder on the same file system. What it replaces may be
+/// left beside `staged`, or in its place.
+pub fn put_in_place(staged: &Path, output: &Path) -> Result<()> {
+    let target = real_path(output)?;
+    if staged.is_dir() {
+        partitioned::check_replaceable(output)?;
+    }
+    replace(&target, staged).map_err(|error| write_failed(&output.display().to_string(), error))
+}
+
 /// Where an output will be, without links or `..`. Its folder must exist.
-fn real_path(path: &Path) -> Result<PathBuf> {
+pub fn real_path(path: &Path) -> Result<PathBuf> {
     let name = path.display().to_string();
     let target = follow_links(path).map_err(|error| write_failed(&name, error))?;
     let folder = folder_of(&target);

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::{fs, io, mem};
+use std::{fs, mem};
 
 use arrow::array::{Array, RecordBatch, UInt32Array};
 use arrow::compute::take_record_batch;
@@ -17,7 +17,9 @@ use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, lock, names}
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::destination::{Destination, TEMPORARY_PREFIX, folder_of, follow_links, write_failed};
+use crate::destination::{
+    Destination, TEMPORARY_PREFIX, folder_of, follow_links, replace, write_failed,
+};
 use crate::output::FileFormat;
 use crate::reader::slices;
 use crate::{Append, Block, BlockSize, Sink, folders, format};
@@ -256,24 +258,6 @@ impl FolderSink {
     fn staged(&self) -> PathBuf {
         self.staging.path().join("new")
     }
-
-    fn swap_in(&self) -> io::Result<()> {
-        let staged = self.staged();
-        let Ok(earlier) = fs::metadata(&self.path) else { return fs::rename(staged, &self.path) };
-        fs::set_permissions(&staged, earlier.permissions())?;
-        #[cfg(any(target_os = "linux", target_vendor = "apple"))]
-        {
-            use rustix::fs::{CWD, RenameFlags, renameat_with};
-            if renameat_with(CWD, &staged, CWD, &self.path, RenameFlags::EXCHANGE).is_ok() {
-                return Ok(());
-            }
-        }
-        // Where folders cannot be exchanged in one step, the earlier one first moves aside.
-        let aside = self.staging.path().join("old");
-        fs::rename(&self.path, &aside)?;
-        fs::rename(&staged, &self.path)
-            .or_else(|error| fs::rename(&aside, &self.path).and(Err(error)))
-    }
 }
 
 impl Sink for FolderSink {
@@ -301,7 +285,7 @@ impl Sink for FolderSink {
         }
         check_replaceable(&self.path)?;
         self.cancel.check()?;
-        self.swap_in().map_err(|error| write_failed(&self.name, error))?;
+        replace(&self.path, &self.staged()).map_err(|error| write_failed(&self.name, error))?;
         // The output is in place whether or not the earlier one can be removed.
         fs::remove_dir_all(self.staging.path()).ok();
         Ok(())

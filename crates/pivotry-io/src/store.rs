@@ -80,6 +80,7 @@ pub(crate) fn of_file(name: String, len: u64, file: File) -> Arc<dyn Store> {
 /// The error for an input that the system would not let us read.
 pub(crate) fn read_failed(name: &str, error: io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot read {name}: {error}"))
+        .cut_short(error.kind() == io::ErrorKind::UnexpectedEof)
 }
 
 fn ends_early(name: &str) -> Error {

@@ -263,9 +263,6 @@ impl United {
         let own = Arc::new(Schema::new(narrow(stored.fields(), scan.schema.fields())));
         let mut pieces =
             part.source.scan(&Scan { schema: Arc::clone(&own), ..scan.clone() }, notes)?;
-        if own.fields() == scan.schema.fields() && !needed.contains(&false) {
-            return Ok(pieces);
-        }
         let constants = scan.schema.fields().iter().enumerate().filter_map(|(place, field)| {
             let values = convert::exact(added.get(field.name())?, field.data_type());
             Some(values.map(|values| (place, values)))
@@ -274,6 +271,7 @@ impl United {
         let rest = scan.schema.fields().iter().filter(|field| !added.contains_key(field.name()));
         let widening = Arc::new(Widening {
             name: part.name.clone(),
+            first_file: files.start,
             own,
             widened: Arc::new(Schema::new(rest.cloned().collect::<Fields>())),
             constants,
@@ -347,6 +345,8 @@ impl Source for United {
 /// How a part's batches become those of the union.
 struct Widening {
     name: String,
+    /// The place among all files of the part's first.
+    first_file: usize,
     /// What the part is scanned for.
     own: SchemaRef,
     /// The wanted columns but for the constants.
@@ -367,7 +367,11 @@ impl Piece for WidenedPiece {
         let constants = self.widening.constants.iter();
         let constants: Vec<_> =
             constants.map(|(place, values)| (*place, values.slice(self.file, 1))).collect();
-        Box::new(Arc::clone(&self.inner).batches().map(move |batch| {
+        let batches = Arc::clone(&self.inner).batches();
+        if self.widening.own.fields() == self.widening.wanted.fields() {
+            return batches;
+        }
+        Box::new(batches.map(move |batch| {
             let Widening { name, own, widened, wanted, .. } = self.widening.as_ref();
             let batch = conform(&batch?, own, widened).map_err(|error| error.context(name))?;
             let (_, mut columns, rows) = batch.into_parts();
@@ -394,4 +398,12 @@ fn repeated(value: &ArrayRef, rows: usize) -> ArrayRef {
 pub(crate) fn stored_piece(piece: &dyn Piece) -> &dyn Any {
     let piece: &dyn Any = piece;
     piece.downcast_ref::<WidenedPiece>().map_or(piece, |widened| widened.inner.as_ref())
+}
+
+/// The place among all files of the one that a piece is from.
+pub(crate) fn file_of(piece: &dyn Piece) -> usize {
+    match (piece as &dyn Any).downcast_ref::<WidenedPiece>() {
+        Some(widened) => widened.widening.first_file + widened.file,
+        None => text::file_of(piece).unwrap_or(0),
+    }
 }

@@ -7,13 +7,16 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::concat_batches;
-use pivotry_exec::{Opens, Runner, Workers};
+use pivotry_exec::{Incremental, Opens, Runner, Workers};
 use pivotry_io::{Context, Input, Output};
 use pivotry_plan::planner::{Environment, Plan};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::extend::{AggregateFunction, ScalarFunction};
-use crate::{Cancel, Error, ErrorKind, Import, Job, Progress, Reader, Report, Result, Thresholds};
+use crate::{
+    Cancel, Error, ErrorKind, Import, Job, Progress, Reader, Report, Result, Status, Thresholds,
+    Update,
+};
 
 /// More threads than this is a slip of the finger, which would take minutes to start.
 const MAX_THREADS: usize = 1024;
@@ -32,6 +35,7 @@ pub struct Run {
     progress: Progress,
     memory_limit: Option<u64>,
     temp_dir: Option<PathBuf>,
+    reset: bool,
 }
 
 /// Where the rows come from.
@@ -60,6 +64,7 @@ impl Run {
             progress: Progress::default(),
             memory_limit: None,
             temp_dir: None,
+            reset: false,
         }
     }
 
@@ -122,6 +127,12 @@ impl Run {
         self
     }
 
+    /// Makes an incremental job give up what it has counted, and start afresh.
+    pub fn reset(mut self, reset: bool) -> Self {
+        self.reset = reset;
+        self
+    }
+
     /// Lets `agg` call a function of your own.
     pub fn aggregate_function(mut self, function: Arc<dyn AggregateFunction>) -> Self {
         self.environment.aggregate_functions.push(function);
@@ -141,20 +152,33 @@ impl Run {
         self
     }
 
-    /// Writes the result to the job's [output](Self::output), or else to standard output.
+    /// Writes the result to the job's [output](Self::output), or else to standard output. An
+    /// [incremental](Self::incremental) job keeps its state beside a file that it writes.
     pub fn write(self) -> Result<Report> {
-        let output = match &self.job.output {
-            Some(path) if path != Path::new(STANDARD) => Output::Path(path.clone()),
-            _ => Output::Stdout,
-        };
+        let (output, incremental) = (self.destination(), self.as_incremental()?);
         let (inputs, options) = (self.inputs(), self.job.write.clone());
         let rejects = self.job.read.rejects.clone();
-        let (runner, open) = self.prepare()?;
+        let (mut runner, open) = self.prepare()?;
         pivotry_io::check_output(&output, &inputs, &options)?;
         if let Some(rejects) = rejects {
             pivotry_io::check_apart(&output, &rejects, "--rejects")?;
         }
-        runner.write(open, &output, &options)
+        if let Some(report) = incremental.as_ref().and_then(|job| job.run(&mut runner).transpose())
+        {
+            return report;
+        }
+        let mut report = runner.write(open, &output, &options)?;
+        report.update = incremental.map(|_| Update::Afresh("its input is a stream".to_owned()));
+        Ok(report)
+    }
+
+    /// What an [incremental](Self::incremental) job has counted, and what is waiting. It writes nothing.
+    pub fn status(self) -> Result<Status> {
+        let incremental = self.as_incremental()?.ok_or_else(|| {
+            Error::job("this job keeps no state")
+                .with_help("that takes `incremental: true`, input files and an output file")
+        })?;
+        incremental.status(&self.prepare()?.0)
     }
 
     /// Runs until the result's columns are known, which for a pivot means reading all the input, and
@@ -192,6 +216,32 @@ impl Run {
         if has_input { runner.import(job, open) } else { runner.plan.import(job, None) }
     }
 
+    fn destination(&self) -> Output {
+        match &self.job.output {
+            Some(path) if path != Path::new(STANDARD) => Output::Path(path.clone()),
+            _ => Output::Stdout,
+        }
+    }
+
+    /// The job as one that keeps a state, if it is one and has a place for that.
+    fn as_incremental(&self) -> Result<Option<Incremental>> {
+        let Job { incremental, keep_deleted, ref output, ref read, ref write, .. } = self.job;
+        if keep_deleted && !incremental {
+            return Err(Error::job("`keep_deleted` needs a state to keep rows in")
+                .with_help("add `incremental: true`"));
+        }
+        let has_files = matches!(self.rows, Given::Files) && !self.job.input.is_empty();
+        let output = output.clone().filter(|_| incremental && has_files);
+        Ok(output.filter(|_| self.destination().is_atomic()).map(|output| Incremental {
+            inputs: self.inputs(),
+            read: read.clone(),
+            output,
+            write: write.clone(),
+            keep_deleted,
+            reset: self.reset,
+        }))
+    }
+
     fn inputs(&self) -> Vec<Input> {
         let input = |path: &PathBuf| {
             if path == Path::new(STANDARD) { Input::Stdin } else { Input::Path(path.clone()) }
@@ -202,10 +252,13 @@ impl Run {
     /// Checks the job, and gives what runs it and what opens its input.
     fn prepare(self) -> Result<(Runner, impl Opens)> {
         let inputs = self.inputs();
-        let Self { job, rows, environment, threads, cancel, progress, memory_limit, temp_dir } =
-            self;
-        let plan =
-            Plan::new(job.steps, Environment { timezone: job.timezone.clone(), ..environment })?;
+        let Self {
+            job, rows, environment, threads, cancel, progress, memory_limit, temp_dir, ..
+        } = self;
+        let plan = Plan::new(
+            job.steps,
+            Environment { timezone: job.timezone.clone(), hold: job.hold, ..environment },
+        )?;
         let context = Context {
             cancel,
             temp_dir,

@@ -1,9 +1,10 @@
 //! The methods of [`Run`] that describe its job. Their names are those of the job file's keys.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::{
-    Aggregate, Explode, Format, Pivot, ReadOptions, Require, Run, Spread, Step, Text, Unpivot,
+    Aggregate, Explode, Format, Hold, Pivot, ReadOptions, Require, Run, Spread, Step, Text, Unpivot,
 };
 
 fn texts(items: impl IntoIterator<Item = impl Into<Text>>) -> Vec<Text> {
@@ -85,6 +86,24 @@ impl Run {
     /// Sets the zone of times that carry none; by default UTC.
     pub fn timezone(mut self, zone: impl Into<String>) -> Self {
         self.job.timezone = Some(zone.into());
+        self
+    }
+
+    /// Makes [`write`](Self::write) read only what is new, and merge it with a state beside the output.
+    pub fn incremental(mut self, incremental: bool) -> Self {
+        self.job.incremental = incremental;
+        self
+    }
+
+    /// Makes an incremental job go on counting the rows of an input file after it has been deleted.
+    pub fn keep_deleted(mut self, keep_deleted: bool) -> Self {
+        self.job.keep_deleted = keep_deleted;
+        self
+    }
+
+    /// Keeps an input row out of the result until its `time` lies more than `delay` before now.
+    pub fn hold(mut self, time: impl Into<Text>, delay: Duration) -> Self {
+        self.job.hold = Some(Hold { time: time.into(), delay });
         self
     }
 

@@ -6,9 +6,11 @@ mod explain;
 mod explode;
 mod import;
 mod pivot;
+mod repeat;
 mod run;
 mod schema;
 mod spread;
+mod status;
 mod unpivot;
 
 use std::path::PathBuf;
@@ -54,7 +56,10 @@ enum Command {
     Convert(OneStep<convert::Flags>),
     /// Run the steps of a job file
     #[command(before_help = run::EXAMPLE, help_template = HELP)]
-    Run(run::Flags),
+    Run(repeat::Flags),
+    /// Show what an incremental job has counted, and what is waiting
+    #[command(before_help = status::EXAMPLE, help_template = HELP)]
+    Status(run::Flags),
     /// Show the plan of a job file and its output columns, writing nothing
     #[command(before_help = explain::EXAMPLE, help_template = HELP)]
     Explain(run::Flags),
@@ -100,7 +105,7 @@ trait StepFlags: Args {
 impl<F: StepFlags> OneStep<F> {
     fn run(self) -> Result<()> {
         let steps = Vec::from_iter(self.step.into_step());
-        execute(Job { input: self.inputs.paths, steps, ..Job::default() }, &self.shared)
+        execute(Job { input: self.inputs.paths, steps, ..Job::default() }, &self.shared, false)
     }
 }
 
@@ -113,7 +118,8 @@ impl Program {
             Command::Aggregate(command) => command.run(),
             Command::Spread(command) => command.run(),
             Command::Convert(command) => command.run(),
-            Command::Run(flags) => execute(flags.job()?, &flags.shared),
+            Command::Run(flags) => repeat::run(&flags),
+            Command::Status(flags) => status::run(&flags),
             Command::Explain(flags) => explain::run(&flags),
             Command::Import(flags) => import::run(&flags),
             Command::Schema(flags) => schema::run(flags),

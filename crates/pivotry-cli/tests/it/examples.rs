@@ -60,6 +60,7 @@ fn each_help_opens_with_an_example_that_works() {
         "spread",
         "convert",
         "run",
+        "status",
         "explain",
         "import",
         "schema",

@@ -2,9 +2,11 @@
 #![cfg(unix)]
 
 mod cases;
+mod crashes;
 mod errors;
 mod examples;
 mod flags;
+mod incremental;
 mod shell;
 mod signals;
 mod terminal;

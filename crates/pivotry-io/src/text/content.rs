@@ -26,6 +26,8 @@ pub(super) struct Content {
     pub start: u64,
     /// Whether the text was decoded from another encoding, which turns bad bytes into U+FFFD.
     pub is_transcoded: bool,
+    /// Whether the text is the file's own bytes.
+    pub is_stored: bool,
     /// If the text stands for a worksheet, where each of its rows starts.
     sheet_rows: Option<Vec<u64>>,
 }
@@ -35,6 +37,7 @@ impl Content {
     pub fn open(store: Arc<dyn Store>, rules: &Rules) -> Result<Self> {
         let first_bytes = |store: &Arc<dyn Store>| read(store.as_ref(), 0..store.len().min(4));
         let head = first_bytes(&store)?;
+        let is_stored = !head.starts_with(GZIP_MAGIC) && !head.starts_with(ZSTD_MAGIC);
         let store = if head.starts_with(GZIP_MAGIC) {
             keep(&store, MultiGzDecoder::new(Reader::new(&store)), rules)?
         } else if head.starts_with(ZSTD_MAGIC) {
@@ -45,20 +48,31 @@ impl Content {
         let stated = (rules.encoding.unwrap_or(UTF_8), 0);
         let (encoding, mark) = Encoding::for_bom(&first_bytes(&store)?).unwrap_or(stated);
         if encoding == UTF_8 {
-            return Ok(Self { store, start: mark as u64, is_transcoded: false, sheet_rows: None });
+            return Ok(Self {
+                store,
+                start: mark as u64,
+                is_transcoded: false,
+                is_stored,
+                sheet_rows: None,
+            });
         }
         let mut decoder = DecodeReaderBytesBuilder::new();
         let decoder =
             decoder.encoding(Some(encoding)).bom_override(true).build(Reader::new(&store));
         // Read into a buffer of under four bytes, the decoder loses the end of its last character.
         let store = keep(&store, std::io::BufReader::new(decoder), rules)?;
-        Ok(Self { store, start: 0, is_transcoded: true, sheet_rows: None })
+        Ok(Self { store, start: 0, is_transcoded: true, is_stored: false, sheet_rows: None })
     }
 
     /// A worksheet that has been spelt as text.
     pub fn of_sheet(name: String, text: Vec<u8>, rows: Vec<u64>) -> Self {
         let store = Arc::new(InMemory { name, bytes: text.into() });
-        Self { store, start: 0, is_transcoded: false, sheet_rows: Some(rows) }
+        Self { store, start: 0, is_transcoded: false, is_stored: false, sheet_rows: Some(rows) }
+    }
+
+    /// Stands for a file that is not read.
+    pub fn empty(name: &str) -> Self {
+        Self { sheet_rows: None, ..Self::of_sheet(name.to_owned(), Vec::new(), Vec::new()) }
     }
 
     pub fn name(&self) -> &str {
@@ -194,7 +208,8 @@ fn keep(input: &Arc<dyn Store>, mut decoder: impl Read, rules: &Rules) -> Result
     let name = input.name().to_owned();
     let mut head = Vec::new();
     if let Err(error) = decoder.by_ref().take(IN_MEMORY_BYTES).read_to_end(&mut head) {
-        return Err(Error::data(format!("{name} is truncated or damaged: {error}")));
+        let message = format!("{name} is truncated or damaged: {error}");
+        return Err(Error::data(message).cut_short(error.kind() == io::ErrorKind::UnexpectedEof));
     }
     if (head.len() as u64) < IN_MEMORY_BYTES {
         head.shrink_to_fit();

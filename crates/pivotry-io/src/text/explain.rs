@@ -24,6 +24,12 @@ pub(super) fn why_text(
     };
     let subject = format!("column '{column}' is text where {needed} is needed");
     let Some(example) = example else {
+        if evidence.facts.contains(Facts::VALUE) {
+            return Error::schema(format!(
+                "{subject}: an earlier run read a value that makes it so"
+            ))
+            .with_help("a run with -o - reads every file, and quotes the value");
+        }
         return Error::schema(format!("{subject}: it has nothing but words such as NA"))
             .with_help("read such a word as null, for example with --null NA");
     };

@@ -21,6 +21,10 @@ pub(super) struct TextFile {
     pub origin: Origin,
     /// Where its records are, without header, brackets or blank lines at the end.
     pub body: Range<u64>,
+    /// Whether the last record may go on past the body, so that a survey must leave it unless it has ended.
+    pub may_go_on: bool,
+    /// Where the last record starts, if it is read although it may not be whole.
+    pub tail: Option<u64>,
     /// The rows above and below the records that are not read.
     pub left_out: Vec<(Cause, usize)>,
     /// Its first row, if that looks like the units of the numbers below.
@@ -86,6 +90,15 @@ pub(super) trait Syntax: Send + Sync {
     /// What is known of the records before any is read.
     fn shape(&self) -> Shape;
 
+    /// What was recognised of the grammar, as numbers that are stored; or `None` if no record could be
+    /// appended to the file.
+    fn layout(&self) -> Option<Vec<u64>>;
+
+    /// The end of a file's body, with the line break that shows its last record to be whole.
+    fn open_end(&self, file: &TextFile) -> u64 {
+        file.body.end
+    }
+
     /// The likely start of a record in a window that starts anywhere, after its first byte.
     fn record_start(&self, window: &Window) -> Option<usize>;
 
@@ -134,6 +147,7 @@ pub(super) struct Decoded {
 }
 
 /// Something wrong in a file.
+#[derive(Clone)]
 pub(super) struct Fault {
     /// The record to set aside, unless reading cannot go on after it.
     pub record: Option<Range<u64>>,

@@ -17,7 +17,9 @@ mod json;
 mod limits;
 mod piece;
 mod rejects;
+mod resume;
 mod rules;
+mod seen;
 mod shape;
 mod sheet;
 mod source;
@@ -41,9 +43,11 @@ use self::cells::{Cell, Cells, PADDING};
 use self::content::Content;
 use self::file::TextFile;
 use self::piece::TextPiece;
-pub(crate) use self::rejects::check_rejects;
+pub(crate) use self::rejects::{Reject, check_rejects};
+pub(crate) use self::resume::{Resumed, TextReader, of_resumed};
 use self::rules::Rules;
 pub(crate) use self::rules::check_typed_columns;
+pub use self::seen::Seen;
 use self::source::TextSource;
 use self::values::Origin;
 use self::values::column::Spelling;
@@ -106,6 +110,11 @@ fn open_file(
 /// The place among its source's files of the one that a piece is from, if it is a piece of text.
 pub(crate) fn file_of(piece: &dyn Piece) -> Option<usize> {
     (piece as &dyn Any).downcast_ref::<TextPiece>().map(|piece| piece.file.index)
+}
+
+/// Whether a piece is the end of a text file that may not be whole yet.
+pub(crate) fn is_tail(piece: &dyn Any) -> bool {
+    piece.downcast_ref::<TextPiece>().is_some_and(|piece| piece.is_tail)
 }
 
 /// Values in the type that they would have as a column of a CSV file.

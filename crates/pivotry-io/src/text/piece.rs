@@ -36,6 +36,8 @@ enum Spans {
 
 pub(super) struct TextPiece {
     pub file: Arc<TextFile>,
+    /// Whether it lies in its file's [tail](TextFile::tail).
+    pub is_tail: bool,
     survey: Arc<Survey>,
     spans: Spans,
     /// The parts of its file that the scan reads.
@@ -57,7 +59,8 @@ pub(super) fn pieces_of(
     let pieces = spans.into_iter().map(|spans| {
         let (file, survey) = (Arc::clone(file), Arc::clone(survey));
         let (wanted, projection) = (wanted.to_vec(), Arc::clone(projection));
-        Arc::new(TextPiece { file, survey, spans, wanted, projection })
+        let is_tail = matches!((&spans, file.tail), (Spans::Exact(spans), Some(tail)) if spans[0].start >= tail);
+        Arc::new(TextPiece { file, is_tail, survey, spans, wanted, projection })
     });
     pieces.collect()
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use pivotry_base::{BATCH_ROWS, Error, Format, Notes, ReadOptions, Result, WriteOptions};
+use serde::{Deserialize, Serialize};
 
+use super::content::Lines;
 use super::file::{Fault, TextFile};
 use super::survey::Survey;
 use crate::destination::Destination;
@@ -33,33 +35,53 @@ pub(super) fn write_rejects(files: &[Arc<TextFile>], surveys: &[Arc<Survey>]) ->
     let Some(path) = &files[0].rules.options.rejects else { return Ok(()) };
     let is_json = path.extension().is_some_and(|ending| ending == "jsonl" || ending == "ndjson");
     let format = if is_json { Format::Jsonl } else { Format::Csv };
-    let schema = table(&files[0], &[], Vec::new())?.schema();
+    let schema = table("", &[])?.schema();
     let destination = Destination::file(path, &files[0].rules.context.cancel)?;
     let sink = super::create(destination, format, schema, &Notes::default())?;
     for (file, survey) in files.iter().zip(surveys) {
-        let mut counter = file.content.lines();
+        let write = |rejects: &[Reject]| {
+            let batches = vec![table(file.content.name(), rejects)?];
+            sink.encode(Block { batches, copied: None })?()
+        };
+        survey.earlier_rejects.chunks(BATCH_ROWS).try_for_each(write)?;
+        let mut lines = file.content.lines();
         for faults in survey.rejects.chunks(BATCH_ROWS) {
-            let lines = faults.iter().map(|fault| Ok(counter.at(fault.at)? as i64));
-            let batches = vec![table(file, faults, lines.collect::<Result<_>>()?)?];
-            sink.encode(Block { batches, copied: None })?()?;
+            write(&Reject::all(file, &mut lines, faults)?)?;
         }
     }
     sink.finish()
 }
 
-fn table(file: &TextFile, faults: &[Fault], lines: Vec<i64>) -> Result<RecordBatch> {
-    let texts = faults.iter().map(|fault| {
-        let record = fault.record.clone().unwrap_or_default();
-        let bytes = file.content.read(record.start..record.end.min(file.body.end))?;
-        Ok(Some(String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned()))
-    });
-    let names = StringArray::from_iter_values(faults.iter().map(|_| file.content.name()));
-    let causes = StringArray::from_iter_values(faults.iter().map(|fault| fault.error.message()));
+/// A row that was set aside. This is a stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reject {
+    line: i64,
+    cause: String,
+    text: String,
+}
+
+impl Reject {
+    pub(super) fn all(file: &TextFile, lines: &mut Lines, faults: &[Fault]) -> Result<Vec<Self>> {
+        let rejects = faults.iter().map(|fault| {
+            let record = fault.record.clone().unwrap_or_default();
+            let bytes = file.content.read(record.start..record.end.min(file.body.end))?;
+            Ok(Self {
+                line: lines.at(fault.at)? as i64,
+                cause: fault.error.message().to_owned(),
+                text: String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).to_owned(),
+            })
+        });
+        rejects.collect()
+    }
+}
+
+fn table(file: &str, rejects: &[Reject]) -> Result<RecordBatch> {
+    let rows = || rejects.iter();
     let columns: [(_, ArrayRef); 4] = [
-        ("file", Arc::new(names)),
-        ("line", Arc::new(Int64Array::from(lines))),
-        ("cause", Arc::new(causes)),
-        ("text", Arc::new(texts.collect::<Result<StringArray>>()?)),
+        ("file", Arc::new(StringArray::from_iter_values(rows().map(|_| file)))),
+        ("line", Arc::new(Int64Array::from_iter_values(rows().map(|row| row.line)))),
+        ("cause", Arc::new(StringArray::from_iter_values(rows().map(|row| &row.cause)))),
+        ("text", Arc::new(StringArray::from_iter_values(rows().map(|row| &row.text)))),
     ];
     Ok(RecordBatch::try_from_iter(columns)?)
 }

@@ -76,6 +76,14 @@ impl Shape {
         }
     }
 
+    /// Says which file the examples are from.
+    pub fn move_examples_to(&mut self, file: usize) {
+        let Evidence { against_number, against_date, .. } = &mut self.scalars;
+        against_number.iter_mut().chain(against_date).for_each(|example| example.file = file);
+        let members = self.members.iter_mut().flat_map(|members| members.values_mut());
+        members.chain(self.items.as_deref_mut()).for_each(|part| part.move_examples_to(file));
+    }
+
     pub fn make_opaque(&mut self) {
         *self = Self { is_opaque: true, ..Self::default() };
     }

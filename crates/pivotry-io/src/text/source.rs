@@ -50,7 +50,7 @@ impl TextSource {
         if lacks_typed_column && !source.is_settled() { source.settle() } else { Ok(source) }
     }
 
-    fn new(files: Arc<[Arc<TextFile>]>, surveys: Vec<Arc<Survey>>) -> Result<Self> {
+    pub fn new(files: Arc<[Arc<TextFile>]>, surveys: Vec<Arc<Survey>>) -> Result<Self> {
         let mut shape = Shape::table([]);
         for survey in &surveys {
             shape.merge_columns(&survey.shape);
@@ -151,7 +151,10 @@ impl Source for TextSource {
         let mut all: Vec<Arc<dyn Piece>> = Vec::new();
         for (file, survey) in self.files.iter().zip(&*self.surveys) {
             file.left_out.iter().for_each(|&(cause, rows)| notes.leave_out(cause, rows as u64));
-            notes.leave_out(Cause::Rejected, survey.rejects.len() as u64);
+            notes.leave_out(
+                Cause::Rejected,
+                (survey.earlier_rejects.len() + survey.rejects.len()) as u64,
+            );
             file.warnings.iter().for_each(|warning| notes.warn(warning));
             let wanted = data_spans(file, survey, notes)?;
             all.extend(

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::cells::{Cells, show};
 use super::file::{Fault, TextFile};
 use super::limits::{COLUMNS, RECORD_BYTES};
+use super::rejects::Reject;
 use super::shape::Shape;
 use super::values::column::{Column, Reading, Spelling};
 use super::values::evidence::weigh_marks;
@@ -18,12 +19,15 @@ use super::window::Windows;
 const PIECES_PER_WAVE: usize = 8;
 
 /// What a file holds, as far as it was read.
+#[derive(Clone)]
 pub(super) struct Survey {
     pub shape: Shape,
     /// The spans that start and end with a record, or `None` if only a sample was read.
     pub spans: Option<Vec<Range<u64>>>,
     /// The records to set aside, in order.
     pub rejects: Vec<Fault>,
+    /// Those that earlier runs set aside, before the records that this one reads.
+    pub earlier_rejects: Vec<Reject>,
 }
 
 /// What one span holds.
@@ -36,6 +40,10 @@ struct Findings {
 }
 
 impl Survey {
+    pub fn without_records(shape: Shape) -> Self {
+        Self { shape, spans: Some(Vec::new()), rejects: Vec::new(), earlier_rejects: Vec::new() }
+    }
+
     /// Reads a file's first bytes, or all of it if they hold no whole record.
     pub fn sample(file: &TextFile, bytes: u64) -> Result<Self> {
         let Range { start, end } = file.body;
@@ -46,13 +54,18 @@ impl Survey {
         if found.read.is_empty() || !found.faults.is_empty() {
             return Self::whole(file);
         }
-        Ok(Self { shape: found.shape, spans: None, rejects: Vec::new() }.concluded(file))
+        Ok(Self { spans: None, ..Self::without_records(found.shape) }.concluded(file))
     }
 
-    /// Reads a whole file, in parallel.
+    /// Reads a whole file.
     pub fn whole(file: &TextFile) -> Result<Self> {
-        let mut survey = Self { shape: file.syntax.shape(), spans: None, rejects: Vec::new() };
-        let mut spans = Vec::new();
+        let mut survey = Self::without_records(file.syntax.shape());
+        survey.read(file)?;
+        Ok(survey.concluded(file))
+    }
+
+    /// Adds the records of a file's body, in parallel. Returns where the last one ends.
+    pub fn read(&mut self, file: &TextFile) -> Result<u64> {
         let mut next = file.body.start;
         // How far to read before trying again, after a span that held no whole record.
         let mut enough = 0;
@@ -69,13 +82,12 @@ impl Survey {
                     enough = found.span_end + found.span_end.saturating_sub(next);
                 } else {
                     next = found.read.end;
-                    spans.push(found.read.clone());
+                    self.spans.get_or_insert_default().push(found.read.clone());
                 }
-                survey.add(file, found)?;
+                self.add(file, found)?;
             }
         }
-        survey.spans = Some(spans);
-        Ok(survey.concluded(file))
+        Ok(next)
     }
 
     fn add(&mut self, file: &TextFile, found: Findings) -> Result<()> {
@@ -89,7 +101,7 @@ impl Survey {
         check_width(self.shape.width()).map_err(|error| error.context(file.content.name()))
     }
 
-    fn concluded(mut self, file: &TextFile) -> Self {
+    pub fn concluded(mut self, file: &TextFile) -> Self {
         file.syntax.prune(&mut self.shape);
         let columns = self.shape.members_mut().values_mut().map(|column| &mut column.scalars);
         weigh_marks(&mut columns.collect::<Vec<_>>(), file.setting());
@@ -133,7 +145,7 @@ fn study(file: &TextFile, span: Range<u64>) -> Result<Findings> {
     let (mut shape, mut faults) = (file.syntax.shape(), Vec::new());
     let mut surveyor = file.syntax.surveyor(file);
     let mut windows = Windows::new(file.window_size());
-    windows.start(span.clone(), file.body.end);
+    windows.start(span.clone(), if file.may_go_on { u64::MAX } else { file.body.end });
     loop {
         file.rules.context.cancel.check()?;
         let known = faults.len();

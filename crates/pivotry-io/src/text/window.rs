@@ -38,7 +38,8 @@ impl Window {
             }
             // The line feed that may follow belongs in the same window.
             Some(b'\r')
-                if !self.is_closed && content.read(range.end..range.end + 1)?[0] == b'\n' =>
+                if !self.is_closed
+                    && content.read(range.end..content.len().min(range.end + 1))? == b"\n"[..] =>
             {
                 len -= 1;
             }

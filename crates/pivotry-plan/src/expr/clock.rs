@@ -4,11 +4,15 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use arrow::array::{AsArray, StringArray, TimestampMicrosecondArray};
-use arrow::datatypes::TimestampMicrosecondType;
+use arrow::datatypes::{Schema, TimestampMicrosecondType};
 use pivotry_base::{Error, Result, lock};
 use pivotry_kernels::expr::{Expr, OnFailure};
 
 use super::Binder;
+use crate::job::Hold;
+
+/// The earliest time that every unit can count, nanoseconds too.
+const EARLIEST: i64 = i64::MIN / 1000;
 
 /// The microseconds since 1970.
 pub(super) fn now() -> i64 {
@@ -33,6 +37,23 @@ impl Binder {
     /// What `now()` gives, in microseconds since 1970.
     pub fn now(&self) -> i64 {
         self.now
+    }
+
+    /// Reads the clock again.
+    pub(crate) fn renew_now(&mut self) {
+        self.now = now();
+    }
+
+    /// The condition that a row meets once it no longer has to wait.
+    pub(crate) fn is_old_enough(&self, hold: &Hold, schema: &Schema) -> Result<Expr> {
+        let time = self.scalar(&hold.time, schema)?.expr;
+        let delay = i64::try_from(hold.delay.as_micros()).unwrap_or(i64::MAX);
+        let bound = self.instant(self.now.saturating_sub(delay).max(EARLIEST));
+        let is_old =
+            Expr::builtin("<", vec![time.clone(), bound], &self.zone).map_err(|error| {
+                error.context("`hold` needs a date or a time").at(hold.time.location())
+            })?;
+        Expr::any(vec![time.is_null()?, is_old])
     }
 
     /// The name of each function, once for each call bound so far, that may answer differently in

@@ -9,6 +9,7 @@ use pivotry_kernels::Thresholds;
 
 use super::needs::{Needs, Pruner};
 use super::node::Node;
+use super::operator::Sieve;
 use super::{Copying, Operator, Pass, RowOperator, SourceFacts};
 use crate::job::Order;
 
@@ -107,8 +108,8 @@ pub(super) fn row_operator(
     thresholds: &Thresholds,
 ) -> Result<RowOperator> {
     match node {
-        Node::Filter(condition, output, require) => {
-            RowOperator::filter(condition, &output, require, input)
+        Node::Filter(condition, output, sieve) => {
+            RowOperator::filter(condition, &output, sieve, input)
         }
         Node::Project(columns) => RowOperator::project(columns, input),
         Node::Explode(explode) => explode.bind(thresholds).map(RowOperator::explode),
@@ -161,9 +162,9 @@ impl Passes<'_> {
 
     fn pass(&self, mut nodes: Vec<Node>, output: Needs) -> Result<Pass> {
         let schema = self.pruner.prune(&narrow(&mut nodes, output)[0]);
-        // A `require` has to see every row that reaches it.
+        // A `require` or a `hold` has to see every row that reaches it.
         let filters = nodes.iter().map_while(|node| match node {
-            Node::Filter(condition, _, None) => Some(condition.condition()),
+            Node::Filter(condition, _, Sieve::Filter) => Some(condition.condition()),
             _ => None,
         });
         let conditions: Vec<_> = filters.flatten().collect();

@@ -9,6 +9,7 @@ mod bind;
 mod compile;
 mod explain;
 mod import;
+mod merging;
 mod needs;
 mod node;
 mod operator;
@@ -22,9 +23,10 @@ use pivotry_kernels::aggregate::{AggregateFunction, built_in_names};
 use pivotry_kernels::expr::ScalarFunction;
 
 use crate::expr::Binder;
-use crate::job::Step;
+use crate::job::{Hold, Step};
 use bind::{Scope, TotalKey};
 pub use import::Import;
+pub use merging::Merging;
 pub use operator::{Group, Operator, RowOperator};
 
 /// What a plan depends on beside its steps.
@@ -34,6 +36,8 @@ pub struct Environment {
     pub timezone: Option<String>,
     /// What `now()` gives, in ISO 8601; by default, the time at which the plan is made.
     pub now: Option<String>,
+    /// Keeps input rows out until they are old enough.
+    pub hold: Option<Hold>,
     /// The user's own scalar functions, which hide built-in ones of the same name.
     pub scalar_functions: Vec<Arc<dyn ScalarFunction>>,
     /// The user's own aggregate functions, likewise.
@@ -67,6 +71,10 @@ pub struct Stage {
     /// Columns of the input that the stage wants as text, and that a text source should therefore not
     /// read as anything else: `1,2` is two answers to split, not a fraction.
     pub as_written: Vec<String>,
+    /// The columns that become rows before the first grouping. They count even if none of them is read.
+    pub unpivoted: Vec<String>,
+    /// A function, called before or in the first grouping, that may answer differently in another run.
+    unsteady: Option<String>,
     next_step: usize,
     total_key: Option<TotalKey>,
 }
@@ -118,6 +126,7 @@ impl Plan {
     /// The passes over a source, and the stage that follows them.
     pub fn first_stage(&self, source: &SourceFacts) -> Result<(Vec<Pass>, Stage)> {
         let mut scope = Scope::new(self, Arc::clone(&source.schema), None);
+        scope.bind_hold()?;
         let next_step = scope.bind_from(0)?;
         let (passes, operators) =
             compile::from_source(scope.nodes, source, &self.environment.thresholds)?;
@@ -127,6 +136,8 @@ impl Plan {
                 operators,
                 schema: scope.schema,
                 as_written: scope.as_written,
+                unsteady: scope.unsteady,
+                unpivoted: scope.unpivoted,
                 next_step,
                 total_key: scope.total_key,
             },
@@ -145,6 +156,8 @@ impl Plan {
             operators,
             schema: scope.schema,
             as_written: scope.as_written,
+            unsteady: scope.unsteady,
+            unpivoted: scope.unpivoted,
             next_step,
             total_key: scope.total_key,
         }))

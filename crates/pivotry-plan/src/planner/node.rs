@@ -9,12 +9,13 @@ use pivotry_kernels::{Across, Explode, Exploded, Named, Sort, Unpivot};
 
 use super::Group;
 use super::needs::Needs;
-use crate::job::{Order, Require};
+use super::operator::Sieve;
+use crate::job::Order;
 
 #[derive(Clone)]
 pub(super) enum Node {
-    /// The condition, the columns that have to come out, and the step if it is a `require`.
-    Filter(Expr, Needs, Option<Require>),
+    /// The condition, the columns that have to come out, and what it stands for.
+    Filter(Expr, Needs, Sieve),
     Project(Vec<Named>),
     Explode(Explode),
     Unpivot(Unpivot, Order),
@@ -124,6 +125,13 @@ impl Node {
             exprs.iter().filter(|expr| as_text(expr).is_none()).flat_map(|expr| expr.paths());
         let others: HashSet<_> = others.filter_map(|path| path.into_iter().next()).collect();
         exprs.into_iter().filter_map(as_text).filter(move |column| !others.contains(column))
+    }
+
+    /// The columns that an unpivot turns into rows, in order.
+    pub(super) fn unpivoted(&self) -> Vec<String> {
+        let Self::Unpivot(unpivot, _) = self else { return Vec::new() };
+        let sources = unpivot.values.iter().flat_map(|stack| stack.sources.iter().flatten());
+        sources.flat_map(Expr::paths).map(|path| path.join(".")).collect()
     }
 
     /// Whether a column goes through under its own name, and nothing else depends on its values.

@@ -35,9 +35,17 @@ pub struct RowOperator {
     schema: SchemaRef,
 }
 
+/// What a condition on rows stands for.
+#[derive(Clone)]
+pub(super) enum Sieve {
+    Filter,
+    Require(Require),
+    Hold,
+}
+
 pub(super) enum RowKind {
-    /// The condition, the columns that come out, and the step if it is a `require`.
-    Filter(Expr, Vec<usize>, Option<Require>),
+    /// The condition, the columns that come out, and what it stands for.
+    Filter(Expr, Vec<usize>, Sieve),
     Project(Vec<Named>),
     Explode(Exploder),
     Unpivot(Unpivoter),
@@ -47,14 +55,14 @@ impl RowOperator {
     pub(super) fn filter(
         condition: Expr,
         output: &Needs,
-        require: Option<Require>,
+        sieve: Sieve,
         input: &Schema,
     ) -> Result<Self> {
         let needed =
             (0..input.fields().len()).filter(|&at| output.of(input.field(at).name()).is_some());
         let columns: Vec<_> = needed.collect();
         let schema = Arc::new(input.project(&columns)?);
-        Ok(Self { kind: Arc::new(RowKind::Filter(condition, columns, require)), schema })
+        Ok(Self { kind: Arc::new(RowKind::Filter(condition, columns, sieve)), schema })
     }
 
     pub(super) fn project(columns: Vec<Named>, input: &Schema) -> Result<Self> {
@@ -90,8 +98,8 @@ impl RowOperator {
     pub fn apply(&self, batch: &RecordBatch, notes: &Notes) -> Batches {
         let one = |batch| -> Batches { Box::new(std::iter::once(batch)) };
         match &*self.kind {
-            RowKind::Filter(condition, columns, require) => {
-                one(self.filtered(condition, columns, require.as_ref(), batch, notes))
+            RowKind::Filter(condition, columns, sieve) => {
+                one(self.filtered(condition, columns, sieve, batch, notes))
             }
             RowKind::Project(columns) => {
                 let columns =
@@ -110,13 +118,14 @@ impl RowOperator {
         &self,
         condition: &Expr,
         columns: &[usize],
-        require: Option<&Require>,
+        sieve: &Sieve,
         batch: &RecordBatch,
         notes: &Notes,
     ) -> Result<RecordBatch> {
         let keeps = FilterBuilder::new(&condition.keeps(batch)?).optimize().build();
-        match (require, (batch.num_rows() - keeps.count()) as u64) {
-            (Some(require), rows @ 1..) => unmet(require, rows, notes)?,
+        match (sieve, (batch.num_rows() - keeps.count()) as u64) {
+            (Sieve::Require(require), rows @ 1..) => unmet(require, rows, notes)?,
+            (Sieve::Hold, rows) => notes.leave_out(Cause::Held, rows),
             (_, rows) => notes.leave_out(Cause::Filter, rows),
         }
         let columns = columns.iter().map(|&column| keeps.filter(batch.column(column)));

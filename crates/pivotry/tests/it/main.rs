@@ -2,6 +2,7 @@
 
 mod dialects;
 mod generate;
+mod incremental;
 mod library;
 mod properties;
 mod reference;

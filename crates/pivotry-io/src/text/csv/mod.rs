@@ -99,6 +99,8 @@ pub(super) fn open(
         index,
         origin: setting.origin,
         body,
+        may_go_on: false,
+        tail: None,
         left_out: vec![
             (Cause::TitleLines, titles),
             (Cause::UnitsRows, above - usize::from(header.is_some())),
@@ -184,7 +186,7 @@ fn check_header(content: &Content, window: &Window, top: &Top) -> Result<()> {
     let fault = fault.or_else(|| {
         let start = text.iter().position(|&byte| !top.sample.dialect.is_blank(byte));
         let error = match window.is_closed {
-            true => Error::data("a quote in the header is never closed"),
+            true => Error::data("a quote in the header is never closed").cut_short(true),
             false => super::survey::too_long(),
         };
         Some(window.fatal(start.filter(|_| head.is_none())?, error))

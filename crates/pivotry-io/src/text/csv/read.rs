@@ -38,6 +38,11 @@ impl Syntax for Delimited {
         Shape::table(self.names.iter().cloned())
     }
 
+    fn layout(&self) -> Option<Vec<u64>> {
+        let RowShape { dialect, width, .. } = self.rows;
+        Some(vec![dialect.separator.into(), dialect.is_padded.into(), width as u64])
+    }
+
     /// The first line from which good rows follow. Lines within quotes seldom pass for those.
     fn record_start(&self, window: &Window) -> Option<usize> {
         let mut rows = Rows::new(self.rows);

@@ -124,7 +124,8 @@ impl Rows {
         }
         let is_exhausted = grid.len() <= 2 * text.len();
         if self.fault.is_none() && window.is_closed && self.bytes < text.len() && is_exhausted {
-            self.fault = Some(unclosed_quote(self.bytes, window));
+            let fault = unclosed_quote(self.bytes, window);
+            self.fault = Some(Fault { error: fault.error.cut_short(true), ..fault });
         }
         if let Some(record) = self.fault.as_ref().and_then(|fault| fault.record.as_ref()) {
             self.bytes = (record.end - window.offset) as usize;

@@ -43,7 +43,8 @@ pub(super) fn open(content: Content, index: usize, rules: &Arc<Rules>) -> Result
             return Err(refuse(
                 "its array is never closed, so the file may be truncated",
                 body.end - 1,
-            ));
+            )
+            .cut_short(true));
         }
         (framing, body) = (Framing::Array, trim(body.start + 1..body.end - 1)?);
         if !body.is_empty() && byte(body.end - 1)? == b',' {
@@ -57,6 +58,8 @@ pub(super) fn open(content: Content, index: usize, rules: &Arc<Rules>) -> Result
         index,
         origin: Origin::Json,
         body,
+        may_go_on: false,
+        tail: None,
         left_out: Vec::new(),
         units_row: None,
         total_row: None,
@@ -100,6 +103,14 @@ impl Syntax for Json {
 
     fn shape(&self) -> Shape {
         Shape::table([])
+    }
+
+    fn layout(&self) -> Option<Vec<u64>> {
+        (self.framing == Framing::Lines).then(Vec::new)
+    }
+
+    fn open_end(&self, file: &TextFile) -> u64 {
+        file.content.len()
     }
 
     fn record_start(&self, window: &Window) -> Option<usize> {

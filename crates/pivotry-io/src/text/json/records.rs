@@ -121,7 +121,7 @@ impl Records {
                 Error::data(format!("the JSON nests deeper than {DEPTH}, which is the limit"))
             }
             Cause::Expected(_) if at >= end => {
-                Error::data("the JSON does not parse: the record is never closed")
+                Error::data("the JSON does not parse: the record is never closed").cut_short(true)
             }
             Cause::Expected(wanted) => {
                 let rest = text.get(at..end).unwrap_or_default();
@@ -130,6 +130,7 @@ impl Records {
                     _ => "the end of the line".to_owned(),
                 };
                 Error::data(format!("the JSON does not parse: expected {wanted}, found {found}"))
+                    .cut_short(self.framing == Framing::Array && at + 1 >= text.len())
             }
         };
         let last = text[..end].iter().rposition(|&byte| !is_space(byte)).unwrap_or(start);

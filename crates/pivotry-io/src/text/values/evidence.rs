@@ -14,6 +14,7 @@ use crate::text::cells::{Cell, Cells};
 use crate::text::rules::Rules;
 
 bitflags::bitflags! {
+    /// Incremental jobs store these bits, so each must keep its place and its meaning.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(in crate::text) struct Facts: u32 {
         /// Each of the lowest bits: that one of the words for null occurs.
@@ -50,6 +51,8 @@ bitflags::bitflags! {
         const FAR = 1 << 25;
         /// The reading rests on the file's other columns.
         const BORROWED = 1 << 26;
+        /// The first value that is no plain number is one like `1.234,5`.
+        const GROUPED = 1 << 27;
 
         const NOT_NUMBER = Self::NOT_INTEGER.bits() | Self::NOT_FLOAT.bits();
         const NOT_DATE = Self::NOT_DAY_FIRST.bits() | Self::NOT_MONTH_FIRST.bits();
@@ -307,15 +310,19 @@ fn is_far(days: i32) -> bool {
 /// never shows what its mark means follows the file's other columns, or else stays text.
 pub(in crate::text) fn weigh_marks(columns: &mut [&mut Evidence], setting: Setting) {
     let Origin::Delimited(separator) = setting.origin else { return };
+    let grouped = NumberStyle { decimal: b',', thousands: Some('.') };
+    for column in columns.iter_mut().filter(|_| setting.origin.allows_decimal_comma()) {
+        let example = column.against_number.as_deref();
+        if example.is_some_and(|first| first.rules_out && grouped.parse(&first.value).is_some()) {
+            column.facts.insert(Facts::GROUPED);
+        }
+    }
     let shows = |mark| {
         let shows = |facts: Facts| facts.contains(mark) && !facts.contains(Facts::NOT_FLOAT);
         columns.iter().any(|column| shows(column.facts))
     };
-    let grouped = NumberStyle { decimal: b',', thousands: Some('.') };
-    let mut examples = columns.iter().filter_map(|column| column.against_number.as_deref());
     let uses_comma = shows(Facts::SURE_COMMA)
-        || setting.origin.allows_decimal_comma()
-            && examples.any(|example| example.rules_out && grouped.parse(&example.value).is_some());
+        || columns.iter().any(|column| column.facts.contains(Facts::GROUPED));
     let uses_point = shows(Facts::SURE_POINT);
     let comma_is_decimal = uses_comma || separator == b';' && !uses_point;
     for Evidence { facts, .. } in columns {

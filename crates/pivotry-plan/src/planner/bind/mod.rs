@@ -17,6 +17,7 @@ use super::Plan;
 use super::compile::row_operator;
 use super::needs::Needs;
 use super::node::Node;
+use super::operator::Sieve;
 use crate::expr::{Binder, split_list};
 use crate::job::{Foreign, Step, Text};
 
@@ -35,6 +36,11 @@ pub(super) struct Scope<'a> {
     pub(super) schema: Option<SchemaRef>,
     pub(super) total_key: Option<TotalKey>,
     pub(super) as_written: Vec<String>,
+    /// The plan's [unsteady calls](Binder::unsteady_calls) before this stage.
+    calls_before: usize,
+    /// The first such call up to the first grouping.
+    pub(super) unsteady: Option<String>,
+    pub(super) unpivoted: Vec<String>,
 }
 
 /// What one step is bound against.
@@ -97,7 +103,25 @@ fn location(step: &Step) -> Option<Location> {
 
 impl<'a> Scope<'a> {
     pub(super) fn new(plan: &'a Plan, input: SchemaRef, total_key: Option<TotalKey>) -> Self {
-        Self { plan, nodes: Vec::new(), schema: Some(input), total_key, as_written: Vec::new() }
+        Self {
+            plan,
+            nodes: Vec::new(),
+            schema: Some(input),
+            total_key,
+            as_written: Vec::new(),
+            calls_before: plan.binder.unsteady_calls().len(),
+            unsteady: None,
+            unpivoted: Vec::new(),
+        }
+    }
+
+    /// Starts with the job's `hold`, if it has one.
+    pub(super) fn bind_hold(&mut self) -> Result<()> {
+        if let (Some(hold), Some(schema)) = (&self.plan.environment.hold, &self.schema) {
+            let condition = self.plan.binder.is_old_enough(hold, schema)?;
+            self.nodes.push(Node::Filter(condition, Needs::All, Sieve::Hold));
+        }
+        Ok(())
     }
 
     /// Binds steps for as long as their input's schema is known. Returns the first that is left.
@@ -125,11 +149,15 @@ impl<'a> Scope<'a> {
         let input = Input { plan: self.plan, schema };
         let nodes = match step {
             Step::Filter(condition) => {
-                vec![Node::Filter(input.binder().filter(condition, schema)?, Needs::All, None)]
+                vec![Node::Filter(
+                    input.binder().filter(condition, schema)?,
+                    Needs::All,
+                    Sieve::Filter,
+                )]
             }
             Step::Require(step) => {
                 let condition = input.binder().filter(&step.condition, schema)?;
-                vec![Node::Filter(condition, Needs::All, Some(step.clone()))]
+                vec![Node::Filter(condition, Needs::All, Sieve::Require(step.clone()))]
             }
             Step::Select(items) => vec![project::select(input, items)?],
             Step::Set(items) => project::set(input, items)?,
@@ -144,6 +172,10 @@ impl<'a> Scope<'a> {
             Step::Explode(step) => explode::bind(input, step)?,
             Step::Foreign(foreign) => return self.bind_foreign(foreign, schema),
         };
+        if !self.nodes.iter().any(|node| matches!(node, Node::Group(_))) {
+            self.unsteady = input.binder().unsteady_calls().into_iter().nth(self.calls_before);
+            self.unpivoted.extend(nodes.iter().flat_map(Node::unpivoted));
+        }
         for node in nodes {
             let as_text = node
                 .columns_cast_to_text()

@@ -3,6 +3,7 @@
 //!
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or another run.
 
+mod arrivals;
 mod chains;
 mod files;
 mod grouping;

@@ -1,0 +1,235 @@
+//! One run of an incremental job, from taking the lock to the commit.
+
+use pivotry_base::{Error, ErrorKind, Result};
+use pivotry_io::arrivals::{Arrival, Arrivals, Outdated, SavedSchema, list};
+
+use super::assessment::{Assessment, is_intact};
+use super::changes::{Changes, File, Standing};
+use super::folder::{Folder, Found};
+use super::manifest::{Entry, JobState, Manifest};
+use super::round::{Counted, Round};
+use super::{Incremental, NATIVE_JOB, Update};
+use crate::execution::Clock;
+use crate::runner::report;
+use crate::{Report, Runner};
+
+const RESET_HELP: &str = "give up the rows of deleted files, and start afresh, with --reset";
+
+impl Incremental {
+    /// Brings the output and its state up to date, once no other run has them. `None` if an input is
+    /// a stream, of which nothing can be remembered.
+    pub fn run(&self, runner: &mut Runner) -> Result<Option<Report>> {
+        let folder = Folder::of(&self.output, &runner.context)?;
+        // A slip in naming the input should leave no folder behind.
+        if !folder.path.exists() && runner.pool.install(|| list(&self.inputs, false))?.is_none() {
+            return Ok(None);
+        }
+        let _lock = folder.lock()?;
+        runner.plan.renew_now();
+        let report = self.run_locked(runner, &folder);
+        folder.sweep();
+        report
+    }
+
+    fn run_locked(&self, runner: &Runner, folder: &Folder) -> Result<Option<Report>> {
+        let (pool, mut clock) = (&runner.pool, Clock::start());
+        let (mut manifest, lost) = self.manifest(folder)?;
+        pool.install(|| folder.finish_commit(&manifest))?;
+        let earlier = manifest.jobs.remove(NATIVE_JOB).filter(|_| !self.reset);
+        let assessment = pool.install(|| self.assess(runner, folder, earlier.as_ref()))?;
+        let Some(Assessment { changes, job, write, outdated, is_current }) = assessment else {
+            return Ok(None);
+        };
+        let has_output = earlier.is_some() && pool.install(|| folder.has_output(&manifest))?;
+        clock.lap("compare");
+        let unchanged = |clock: Clock, warnings| {
+            let update = Some(Update::Unchanged);
+            Ok(Some(Report { update, warnings, phases: clock.phases, ..Report::default() }))
+        };
+        if is_current && has_output {
+            return unchanged(clock, waiting(changes.files.iter().map(|file| &file.entry)));
+        }
+
+        let mut counting = Counting {
+            job: self,
+            runner,
+            folder,
+            retained_columns: self.check_deleted(&changes, earlier.as_ref(), &job)?,
+            changes,
+            earlier: earlier.as_ref(),
+            rebuilt: lost,
+            clock,
+        };
+        // A job that cannot be merged has kept nothing to go on from, unless it keeps its rows.
+        let has_kept = |earlier: &JobState| earlier.states.is_some() || self.keep_deleted;
+        if outdated.is_some() || !earlier.as_ref().is_some_and(has_kept) {
+            counting.start_over(outdated)?;
+        }
+        let (counted, mut report) = match counting.count()? {
+            Attempt::Done(done) => *done,
+            Attempt::AllWaiting(warnings) => return unchanged(counting.clock, warnings),
+        };
+        let Counted { state, rows_read, rows_skipped } = counted;
+        report.warnings.extend(waiting(&state.files));
+        if earlier.is_some() && !has_output {
+            let output = self.output.display();
+            report.warnings.push(format!("{output} was changed or deleted, and is written again"));
+        }
+        report.update = Some(match (state.obstacle.clone(), counting.rebuilt) {
+            (Some(obstacle), _) => Update::Afresh(obstacle),
+            (None, Some(cause)) => Update::Rebuilt(cause),
+            (None, None) => Update::Merged,
+        });
+        manifest.jobs.insert(NATIVE_JOB.to_owned(), JobState { job, write, ..state });
+        pool.install(|| folder.commit(&mut manifest))?;
+        counting.clock.lap("commit");
+        Ok(Some(Report { rows_read, rows_skipped, phases: counting.clock.phases, ..report }))
+    }
+
+    /// The manifest to go on from, and why it is empty if the user would not expect that.
+    fn manifest(&self, folder: &Folder) -> Result<(Manifest, Option<String>)> {
+        let lost = match folder.read() {
+            Ok(Found::State(manifest)) => return Ok((manifest, None)),
+            _ if self.reset => None,
+            Err(error) => return Err(error),
+            Ok(Found::Nothing) => {
+                self.output.exists().then(|| "the output had no state".to_owned())
+            }
+            Ok(Found::Damaged) => {
+                let damaged = format!("{} is damaged", folder.name());
+                if self.keep_deleted {
+                    return Err(Error::data(damaged).with_help(RESET_HELP));
+                }
+                Some(damaged)
+            }
+        };
+        Ok((Manifest::default(), lost))
+    }
+
+    /// Refuses what would lose rows that are to be kept. If the job has changed, gives the columns
+    /// that deleted files have left.
+    fn check_deleted<'a>(
+        &self,
+        changes: &Changes,
+        earlier: Option<&'a JobState>,
+        job: &serde_json::Value,
+    ) -> Result<Option<&'a SavedSchema>> {
+        let Some(earlier) = earlier.filter(|_| self.keep_deleted) else { return Ok(None) };
+        let was_keeping = earlier.job.get("keep_deleted").is_some();
+        let with =
+            |wanted: &[Standing]| changes.files.iter().find(|file| wanted.contains(&file.standing));
+        if let Some(File { entry, .. }) = with(&[Standing::Changed]).filter(|_| was_keeping) {
+            return Err(Error::data(format!(
+                "{} has changed, and the rows that were counted of it would be lost",
+                entry.name
+            ))
+            .with_help("give the new file another name, or start afresh with --reset"));
+        }
+        let deleted = with(&[Standing::Deleted, Standing::Kept]).filter(|_| earlier.job != *job);
+        let Some(File { entry, .. }) = deleted else { return Ok(None) };
+        if was_keeping
+            && ["read", "timezone"].iter().all(|key| earlier.job.get(key) == job.get(key))
+        {
+            return Ok(Some(&earlier.columns));
+        }
+        let message = format!("the job has changed, and would have to read {} again", entry.name);
+        Err(Error::data(message).with_help(RESET_HELP))
+    }
+}
+
+fn waiting<'a>(ledger: impl IntoIterator<Item = &'a Entry>) -> Vec<String> {
+    let causes = ledger.into_iter().filter_map(|file| file.waiting.as_ref());
+    causes.map(|cause| format!("{cause}; it waits for a later run")).collect()
+}
+
+/// The attempts of one run.
+struct Counting<'a> {
+    job: &'a Incremental,
+    runner: &'a Runner,
+    folder: &'a Folder,
+    changes: Changes,
+    /// The state that the counted stretches are from, for as long as it is of use.
+    earlier: Option<&'a JobState>,
+    retained_columns: Option<&'a SavedSchema>,
+    /// Why it is not.
+    rebuilt: Option<String>,
+    clock: Clock,
+}
+
+enum Attempt {
+    Done(Box<(Counted, Report)>),
+    /// No file can be read yet, for these causes.
+    AllWaiting(Vec<String>),
+}
+
+impl Counting<'_> {
+    fn start_over(&mut self, cause: Option<String>) -> Result<()> {
+        self.changes.forget(self.job.keep_deleted);
+        (self.earlier, self.rebuilt) = (None, cause.or(self.rebuilt.take()));
+        let ledger = self.changes.files.iter().map(|file| &file.entry);
+        if self.runner.pool.install(|| is_intact(None, ledger, self.folder))? {
+            return Ok(());
+        }
+        let message = format!("{} is damaged where it holds deleted files", self.folder.name());
+        Err(Error::data(message).with_help(RESET_HELP))
+    }
+
+    /// Tries with the tails, and without them if the job fails: a line that is half written may hold anything.
+    fn count(&mut self) -> Result<Attempt> {
+        use ErrorKind::{Data, NoCommonType, Overflow, Schema, SecondValue, TooManyColumns};
+        let mut failure: Option<Error> = None;
+        loop {
+            self.runner.pool.install(|| self.changes.open_unread(&self.runner.context))?;
+            let mut may_have_tails = true;
+            match self.attempt(failure.is_none(), &mut may_have_tails) {
+                Ok(Ok(Attempt::Done(mut done))) => {
+                    let cause =
+                        failure.map(|error| format!("with the last lines, {}", error.message()));
+                    done.1.warnings.extend(cause);
+                    return Ok(Attempt::Done(done));
+                }
+                Ok(Ok(waiting)) => return Ok(waiting),
+                Ok(Err(Outdated(cause))) => self.start_over(Some(cause))?,
+                Err(error) if failure.is_none() && may_have_tails => match error.kind() {
+                    Data | NoCommonType | Overflow | Schema | SecondValue | TooManyColumns => {
+                        failure = Some(error);
+                    }
+                    _ => return Err(error),
+                },
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn attempt(&mut self, tails: bool, has_tails: &mut bool) -> Result<Result<Attempt, Outdated>> {
+        let Self { job, runner, folder, earlier, retained_columns, .. } = *self;
+        let files = self.changes.files.iter().map(|File { entry, snapshot, .. }| Arrival {
+            name: &entry.name,
+            keys: &entry.keys,
+            snapshot: snapshot.as_ref(),
+            bookmark: entry.bookmark.as_ref(),
+        });
+        let files: Vec<_> = files.collect();
+        let open = || Arrivals::open(&files, &job.inputs, tails, &job.read, &runner.context);
+        let arrivals = match runner.pool.install(open)? {
+            Ok(arrivals) => arrivals,
+            Err(outdated) => return Ok(Err(outdated)),
+        };
+        let mut bookmarks =
+            arrivals.outcomes.iter().filter_map(|outcome| outcome.bookmark.as_ref());
+        *has_tails = bookmarks.any(|bookmark| bookmark.has_tail || bookmark.bytes == 0);
+        let ledger = runner.pool.install(|| self.changes.ledger(&arrivals, &runner.context))?;
+        let Some(source) = arrivals.source.clone() else {
+            return Ok(Ok(Attempt::AllWaiting(waiting(&ledger))));
+        };
+        let round = Round { job, folder, arrivals: &arrivals, ledger, earlier, retained_columns };
+        let (counted, notes) = runner.attempt(
+            || Ok(source),
+            false,
+            &mut self.clock,
+            |execution, source| round.run(execution, source),
+        )?;
+        let report = report(&runner.progress, &notes, &self.clock);
+        Ok(counted.map(|counted| Attempt::Done(Box::new((counted, report)))))
+    }
+}
