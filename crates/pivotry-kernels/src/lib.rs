@@ -37,6 +37,7 @@ pub mod aggregate;
 mod buckets;
 mod categories;
 mod coder;
+pub mod document;
 mod explode;
 pub mod expr;
 mod fields;

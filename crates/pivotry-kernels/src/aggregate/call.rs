@@ -7,7 +7,10 @@ use arrow::datatypes::DataType;
 use pivotry_base::names::nearest;
 use pivotry_base::{Error, Result};
 
-use super::{AggregateFunction, Arguments, BUILT_INS, Function, State, built_in_names, gather};
+use super::{
+    AggregateFunction, Arguments, BUILT_INS, Function, PER_VALUE, PerValue, State, built_in_names,
+    gather, unnest,
+};
 use crate::Thresholds;
 use crate::expr::Expr;
 use crate::shape::{AnyShape, Purpose};
@@ -18,6 +21,8 @@ pub struct Call {
     function: Function,
     /// The arguments; none for `count(*)`.
     pub arguments: Vec<Expr>,
+    /// The first argument is a list, and the function sees each of its items as a row.
+    pub unnests: bool,
     /// Rows with equal arguments count once.
     pub distinct: bool,
     /// The order in which the function sees a cell's rows; `true` is descending. Ties keep input order.
@@ -46,8 +51,21 @@ impl Call {
         Self::of(Function::Own(function), arguments.into())
     }
 
+    /// A map from each distinct value of a key to a measure of the rows that have it.
+    pub fn per_value(key: Expr, mut inner: PerValue) -> Self {
+        let (read, schema) = inner.detach();
+        Self::of(Function::PerValue(Arc::new(inner), schema), [vec![key], read].concat())
+    }
+
     fn of(function: Function, arguments: Vec<Expr>) -> Self {
-        Self { function, arguments, distinct: false, order_by: Vec::new(), filter: None }
+        Self {
+            function,
+            arguments,
+            unnests: false,
+            distinct: false,
+            order_by: Vec::new(),
+            filter: None,
+        }
     }
 
     /// The function's name.
@@ -55,6 +73,7 @@ impl Call {
         match &self.function {
             Function::BuiltIn(function) => function.name,
             Function::Own(function) => function.name(),
+            Function::PerValue(..) => PER_VALUE,
         }
     }
 
@@ -67,6 +86,16 @@ impl Call {
     /// Whether its exported states mean the same to every later release. A sketch of values that are
     /// hashed in Arrow's row format does not, since that format may change.
     pub fn has_lasting_states(&self) -> Result<bool> {
+        if self.unnests {
+            return unnest::of_items(self)?.has_lasting_states();
+        }
+        // The positions in inner states could not be numbered anew.
+        for call in self.inner_calls() {
+            let state = call.state(&Thresholds::default())?;
+            if !call.has_lasting_states()? || state.mergeable()?.positions().is_some() {
+                return Ok(false);
+            }
+        }
         let is_sketch = self.name() == "approx_count_distinct";
         let is_lasting = match self.arguments.first().filter(|_| is_sketch) {
             Some(value) => match AnyShape::of(value.data_type(), Purpose::Key)? {
@@ -76,6 +105,13 @@ impl Call {
             None => true,
         };
         Ok(is_lasting && self.state(&Thresholds::default())?.mergeable().is_ok())
+    }
+
+    fn inner_calls(&self) -> Vec<&Self> {
+        match &self.function {
+            Function::PerValue(inner, _) => inner.measures().flat_map(|own| &own.calls).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// What the accumulator is given for each row: the arguments, then the `order by` keys.
@@ -95,6 +131,7 @@ impl Call {
     /// Whether its state holds every row as it came.
     pub(crate) fn keeps_rows(&self) -> bool {
         self.is_replayed()
+            || self.inner_calls().into_iter().any(Self::keeps_rows)
             || matches!(self.function, Function::BuiltIn(function) if function.keeps_rows)
     }
 
@@ -107,13 +144,18 @@ impl Call {
 
     /// A new state with no cells.
     pub(crate) fn state(&self, thresholds: &Thresholds) -> Result<State> {
-        if self.is_replayed() {
+        if self.unnests {
+            return unnest::state(self, thresholds);
+        } else if self.is_replayed() {
             let inner = Self::of(self.function.clone(), self.arguments.clone());
             inner.result_type()?;
             return gather::replaying(self, inner, thresholds);
         }
         match &self.function {
             Function::Own(function) => function.state(&self.arguments),
+            Function::PerValue(inner, inputs) => {
+                inner.state(self.arguments[0].data_type(), inputs, thresholds)
+            }
             Function::BuiltIn(function) => function.state(&Arguments {
                 call: &self.to_string(),
                 values: &self.arguments,
@@ -134,7 +176,13 @@ impl Call {
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}({}", self.name(), if self.distinct { "distinct " } else { "" })?;
-        let arguments: Vec<_> = self.arguments.iter().map(Expr::to_string).collect();
+        let mut arguments: Vec<_> = self.arguments.iter().map(Expr::to_string).collect();
+        if self.unnests {
+            arguments[0] = format!("unnest({})", arguments[0]);
+        }
+        if let Function::PerValue(inner, _) = &self.function {
+            arguments.splice(1.., [inner.to_string()]);
+        }
         f.write_str(&if arguments.is_empty() { "*".into() } else { arguments.join(", ") })?;
         for (index, (key, descending)) in self.order_by.iter().enumerate() {
             let lead = if index == 0 { " order by" } else { "," };

@@ -4,18 +4,18 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array, StructArray};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
-use arrow::datatypes::{DataType, Field, Float64Type};
+use arrow::datatypes::{DataType, Float64Type};
+use pivotry_base::Result;
 use pivotry_base::coded::{plain, unwrapped};
-use pivotry_base::{Error, Result};
 
 use super::per_cell::PerCell;
 use super::{Accumulator, Arguments, Fault, Mergeable, Rows, State};
 use crate::shape::float_array;
 
 /// An aggregate of `INPUTS` numbers with a state of `N` floats. Rows where any input is null are skipped.
-trait Fold<const INPUTS: usize, const N: usize>: Send + Sync + 'static {
+pub(super) trait Fold<const INPUTS: usize, const N: usize>: Send + Sync + 'static {
     const EMPTY: [f64; N] = [0.0; N];
 
     /// The state of a cell with this one row.
@@ -64,7 +64,7 @@ impl Fold<1, 2> for Mean {
     }
 
     fn results(states: impl ExactSizeIterator<Item = [f64; 2]>) -> ArrayRef {
-        float_array(states.map(|[sum, weight]| (weight != 0.0).then_some(sum / weight)))
+        means(states)
     }
 }
 
@@ -74,7 +74,44 @@ impl Fold<2, 2> for Mean {
     }
 
     fn results(states: impl ExactSizeIterator<Item = [f64; 2]> + Clone) -> ArrayRef {
-        <Self as Fold<1, 2>>::results(states)
+        means(states)
+    }
+}
+
+/// The quotients of sums and weights.
+pub(super) fn means(states: impl ExactSizeIterator<Item = [f64; 2]>) -> ArrayRef {
+    float_array(states.map(|[sum, weight]| (weight != 0.0).then_some(sum / weight)))
+}
+
+pub(super) fn fsum(arguments: &Arguments) -> Result<State> {
+    need_numbers(arguments)?;
+    folded::<Compensated<false>, 1, 3>(None)
+}
+
+pub(super) fn favg(arguments: &Arguments) -> Result<State> {
+    need_numbers(arguments)?;
+    folded::<Compensated<true>, 1, 3>(None)
+}
+
+/// A sum, what its additions have rounded away, and a count.
+struct Compensated<const MEAN: bool>;
+
+impl<const MEAN: bool> Fold<1, 3> for Compensated<MEAN> {
+    /// Adding `-0.0` changes nothing, so it costs nothing.
+    fn of([x]: [f64; 1]) -> [f64; 3] {
+        [x, -0.0, 1.0]
+    }
+
+    fn merge([a, lost, n]: [f64; 3], [b, other_lost, m]: [f64; 3]) -> [f64; 3] {
+        let sum = a + b;
+        let b_kept = sum - a;
+        [sum, lost + (other_lost + ((a - (sum - b_kept)) + (b - b_kept))), n + m]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 3]>) -> ArrayRef {
+        means(states.map(|[sum, lost, n]| {
+            [if lost.is_finite() { sum + lost } else { sum }, if MEAN { n } else { n.min(1.0) }]
+        }))
     }
 }
 
@@ -137,51 +174,11 @@ impl Fold<2, 6> for Correlation {
     }
 }
 
-pub(super) fn geo_centroid(arguments: &Arguments) -> Result<State> {
-    if arguments.values.len() == 2 {
-        need_numbers(arguments)?;
-        return folded::<Centroid, 2, 3>(None);
-    }
-    let is_point = |fields: &arrow::datatypes::Fields| {
-        COORDINATES
-            .iter()
-            .all(|name| fields.find(name).is_some_and(|(_, field)| field.data_type().is_numeric()))
-    };
-    match arguments.value_type(0) {
-        DataType::Struct(fields) if is_point(fields) => folded::<Centroid, 2, 3>(Some(COORDINATES)),
-        _ => Err(Error::schema(format!(
-            "{} needs a struct with the numbers lat and lon",
-            arguments.call
-        ))
-        .with_help("for two columns, write geo_centroid(lat, lon)")),
-    }
-}
-
-const COORDINATES: [&str; 2] = ["lat", "lon"];
-
-/// The plain means of latitude and longitude.
-struct Centroid;
-
-impl Fold<2, 3> for Centroid {
-    fn of([lat, lon]: [f64; 2]) -> [f64; 3] {
-        [lat, lon, 1.0]
-    }
-
-    fn results(states: impl ExactSizeIterator<Item = [f64; 3]> + Clone) -> ArrayRef {
-        let means = [0, 1].map(|axis| {
-            <Mean as Fold<1, 2>>::results(states.clone().map(|state| [state[axis], state[2]]))
-        });
-        let fields = COORDINATES.map(|name| Field::new(name, DataType::Float64, true));
-        let nulls = means[0].nulls().cloned();
-        Arc::new(StructArray::new(fields.into_iter().collect(), means.into(), nulls))
-    }
-}
-
-fn need_numbers(arguments: &Arguments) -> Result<()> {
+pub(super) fn need_numbers(arguments: &Arguments) -> Result<()> {
     (0..arguments.values.len()).try_for_each(|argument| arguments.need_number(argument))
 }
 
-fn folded<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize>(
+pub(super) fn folded<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize>(
     members: Option<[&'static str; INPUTS]>,
 ) -> Result<State> {
     State::of(Folded::<F, INPUTS, N> { states: PerCell::default(), members, fold: PhantomData })

@@ -14,16 +14,19 @@ mod exact_sum;
 mod extreme;
 mod floats;
 mod gather;
+mod geo;
 pub(crate) mod lists;
 mod only;
 mod per_cell;
+mod per_value;
 mod pick;
 mod quantile;
 mod sum;
+mod unnest;
 
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, SchemaRef};
 use pivotry_base::coded::value_type;
 use pivotry_base::types::type_name;
 use pivotry_base::{Error, Result, Wanted};
@@ -32,6 +35,7 @@ pub use accumulator::{
     Accumulator, AggregateFunction, Fault, Mergeable, Position, Positions, Rows, State,
 };
 pub use call::Call;
+pub use per_value::PerValue;
 
 use crate::Thresholds;
 use crate::expr::Expr;
@@ -43,6 +47,8 @@ const BUILT_INS: &[BuiltIn] = &[
     BuiltIn::new("approx_count_distinct", &["x"], approximate::approx_count_distinct),
     BuiltIn::new("sum", &["x"], sum::sum),
     BuiltIn::new("avg", &["x"], sum::avg),
+    BuiltIn::new("fsum", &["x"], floats::fsum),
+    BuiltIn::new("favg", &["x"], floats::favg),
     BuiltIn::new("weighted_avg", &["x, weight"], floats::weighted_avg),
     BuiltIn::new("min", &["x"], extreme::min),
     BuiltIn::new("max", &["x"], extreme::max),
@@ -51,7 +57,8 @@ const BUILT_INS: &[BuiltIn] = &[
     BuiltIn::new("stddev", &["x"], floats::stddev),
     BuiltIn::new("variance", &["x"], floats::variance),
     BuiltIn::new("corr", &["x, y"], floats::corr),
-    BuiltIn::new("geo_centroid", &["point", "lat, lon"], floats::geo_centroid),
+    BuiltIn::new("geo_centroid", &["point", "lat, lon"], geo::centroid),
+    BuiltIn::new("geo_bounds", &["point", "point, wrap"], geo::bounds),
     BuiltIn::new("first", &["x"], pick::first).ordering_itself(),
     BuiltIn::new("last", &["x"], pick::last).ordering_itself(),
     BuiltIn::new("list", &["x"], collect::list).keeping_rows(),
@@ -59,9 +66,12 @@ const BUILT_INS: &[BuiltIn] = &[
     BuiltIn::new("only", &["x"], only::only),
 ];
 
+/// The name of the aggregate that takes other aggregates, which [`Call::per_value`] calls.
+pub const PER_VALUE: &str = "per_value";
+
 /// The names of the built-in aggregate functions.
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-    BUILT_INS.iter().map(|function| function.name)
+    BUILT_INS.iter().map(|function| function.name).chain([PER_VALUE])
 }
 
 /// A built-in function or a user's own.
@@ -69,6 +79,8 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
 enum Function {
     BuiltIn(&'static BuiltIn),
     Own(Arc<dyn AggregateFunction>),
+    /// With the schema that its measures read, which is the arguments after the first.
+    PerValue(Arc<PerValue>, SchemaRef),
 }
 
 struct BuiltIn {

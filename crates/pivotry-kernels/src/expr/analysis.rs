@@ -60,6 +60,18 @@ impl Expr {
         }
     }
 
+    /// The same expression over a list of the columns and members that it reads, to which it adds.
+    pub(crate) fn detached(&self, read: &mut Vec<Self>) -> Self {
+        let Some(path) = self.path() else {
+            let operands = self.operands().iter().map(|operand| operand.detached(read)).collect();
+            return Self(Arc::new(Tree { operands, ..Tree::clone(&self.0) }));
+        };
+        let known = read.iter().position(|known| known.path().as_ref() == Some(&path));
+        let column = Node::Column(known.unwrap_or(read.len()), self.field(&path.join(".")).into());
+        read.extend(known.is_none().then(|| self.clone()));
+        Self::new(column, Vec::new(), self.data_type().clone())
+    }
+
     /// A condition that holds for every row which this filter keeps, if statistics can decide one.
     pub fn condition(&self) -> Option<Condition> {
         self.condition_for(true)

@@ -77,6 +77,12 @@ fn call(expr: &Expr, spelling: &Spelling, f: &mut Formatter<'_>) -> fmt::Result 
     let operands = expr.operands();
     match spelling {
         Spelling::Implied => operands[0].fmt(f),
+        Spelling::Lambda(name, body) => write!(f, "{name}({}, {body})", operands[0]),
+        Spelling::Struct => {
+            let fields = expr.members("").map_err(|_| fmt::Error)?.iter().zip(operands);
+            let fields = fields.map(|(field, value)| format!("{}: {value}", Name(field.name())));
+            write!(f, "{{{}}}", Vec::from_iter(fields).join(", "))
+        }
         Spelling::Cast(on_failure) => {
             let name = if *on_failure == OnFailure::Null { "try_cast" } else { "cast" };
             write!(f, "{name}({} as {})", operands[0], type_name(expr.data_type()))

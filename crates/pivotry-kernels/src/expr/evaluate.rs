@@ -43,7 +43,16 @@ impl Expr {
     }
 
     fn over(&self, batch: &RecordBatch) -> Result<Value> {
-        let all = Rows { columns: batch.columns(), count: batch.num_rows(), needed: None };
+        self.over_columns(batch.columns(), batch.num_rows())
+    }
+
+    /// The value for each row of some columns.
+    pub(super) fn of_columns(&self, columns: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        self.over_columns(columns, rows)?.expanded(rows)
+    }
+
+    fn over_columns(&self, columns: &[ArrayRef], count: usize) -> Result<Value> {
+        let all = Rows { columns, count, needed: None };
         all.value(self).or_else(|_| {
             Rows { needed: Some(BooleanBuffer::new_set(all.count)), ..all }.value(self)
         })

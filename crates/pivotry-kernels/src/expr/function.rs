@@ -63,6 +63,7 @@ pub struct Kernel {
     pub(super) data_type: DataType,
     pub(super) compute: Arc<Compute>,
     pub(super) sees_nulls: bool,
+    pub(super) is_json: bool,
 }
 
 impl Kernel {
@@ -74,13 +75,19 @@ impl Kernel {
         data_type: DataType,
         compute: impl Fn(&[Value], usize) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
-        Self { data_type, compute: Arc::new(compute), sees_nulls: false }
+        Self { data_type, compute: Arc::new(compute), sees_nulls: false, is_json: false }
     }
 
     /// Declares that null arguments can give a value, so `compute` also gets null constants.
     #[must_use]
     pub fn seeing_nulls(self) -> Self {
         Self { sees_nulls: true, ..self }
+    }
+
+    /// Declares that the result, a `Utf8`, is JSON text.
+    #[must_use]
+    pub fn giving_json(self) -> Self {
+        Self { is_json: true, ..self }
     }
 }
 

@@ -5,6 +5,7 @@
 //! (`case`, `coalesce`, `and`, `or`) or is about structs has a node of its own.
 
 mod analysis;
+mod build;
 mod cast;
 mod coerce;
 mod control;
@@ -23,9 +24,11 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use pivotry_base::coded::value_type;
 use pivotry_base::{Error, Location, Result, names};
 
+use crate::document::json_field;
+pub(crate) use build::as_lists;
 pub use cast::OnFailure;
 pub use function::{Call, Kernel, ScalarFunction};
-pub use functions::{builtin, builtin_names};
+pub use functions::{Network, builtin, builtin_names};
 pub use value::Value;
 pub use zone::Zone;
 
@@ -74,6 +77,10 @@ enum Spelling {
     Cast(OnFailure),
     /// A conversion that the user did not write.
     Implied,
+    /// The operands in braces, under the names of the result's fields.
+    Struct,
+    /// A function of a list, and what it does with each item.
+    Lambda(&'static str, Arc<str>),
 }
 
 impl Expr {
@@ -136,6 +143,7 @@ impl Expr {
                 field.as_ref().clone().with_name(name).with_nullable(nullable)
             }
             Node::Edit(_) => operand().with_data_type(self.data_type().clone()),
+            Node::Call(_, kernel) if kernel.is_json => json_field(name),
             _ => Field::new(name, self.data_type().clone(), true),
         }
     }

@@ -16,7 +16,7 @@ use crate::aggregate::{Call, Fault, Positions, Rows, State};
 use crate::fields::like;
 
 /// Measures, whose calls each have one [`State`] in the slices that these methods take.
-pub(super) struct Measures {
+pub(crate) struct Measures {
     measures: Vec<Checked>,
     /// The types of each call's inputs.
     input_types: Vec<Vec<DataType>>,
@@ -31,15 +31,15 @@ struct Checked {
 
 /// A batch, with the cell and position of each row.
 #[derive(Clone, Copy)]
-pub(super) struct Placed<'a> {
-    pub(super) batch: &'a RecordBatch,
-    pub(super) cells: &'a [u32],
-    pub(super) positions: Positions<'a>,
+pub(crate) struct Placed<'a> {
+    pub(crate) batch: &'a RecordBatch,
+    pub(crate) cells: &'a [u32],
+    pub(crate) positions: Positions<'a>,
 }
 
 impl Placed<'_> {
     /// Calls `with` on the rows that a mask without nulls keeps.
-    pub(super) fn kept(
+    pub(crate) fn kept(
         self,
         mask: &BooleanArray,
         with: impl FnOnce(Placed) -> Result<()>,
@@ -53,7 +53,7 @@ impl Placed<'_> {
 }
 
 impl Measures {
-    pub(super) fn new(measures: Vec<Measure>, fill: Option<&ArrayRef>) -> Result<Self> {
+    pub(crate) fn new(measures: Vec<Measure>, fill: Option<&ArrayRef>) -> Result<Self> {
         let calls = measures.iter().flat_map(|measure| &measure.calls);
         let input_types = calls
             .map(|call| call.inputs().map(|input| input.data_type().clone()).collect())
@@ -62,24 +62,24 @@ impl Measures {
         Ok(Self { measures: measures.collect::<Result<_>>()?, input_types })
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.measures.len()
     }
 
     /// The column of each measure, under the measure's own name.
-    pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
         self.measures.iter().map(|checked| &checked.field)
     }
 
-    pub(super) fn calls(&self) -> impl Iterator<Item = &Call> {
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
         self.measures.iter().flat_map(|checked| &checked.measure.calls)
     }
 
-    pub(super) fn states(&self, thresholds: &Thresholds) -> Result<Vec<State>> {
+    pub(crate) fn states(&self, thresholds: &Thresholds) -> Result<Vec<State>> {
         self.calls().map(|call| call.state(thresholds)).collect()
     }
 
-    pub(super) fn update(&self, states: &mut [State], rows: Placed) -> Result<()> {
+    pub(crate) fn update(&self, states: &mut [State], rows: Placed) -> Result<()> {
         for ((call, types), state) in self.calls().zip(&self.input_types).zip(states) {
             let mut update = |Placed { batch, cells, positions }: Placed| {
                 let columns =
@@ -95,7 +95,7 @@ impl Measures {
     }
 
     /// Each measure's value in a cell that no row has reached.
-    pub(super) fn empty_cell(&self, thresholds: &Thresholds) -> Result<Vec<ArrayRef>> {
+    pub(crate) fn empty_cell(&self, thresholds: &Thresholds) -> Result<Vec<ArrayRef>> {
         let mut states = self.states(thresholds)?;
         states.iter_mut().for_each(|state| state.resize(1));
         self.finish(&states, &[0], |_| false, |_| String::new())?.iter().map(unwrapped).collect()
@@ -103,7 +103,7 @@ impl Measures {
 
     /// Each measure's values for these cells. The closures take an index into `cells`; `describe`
     /// gives the cell's keys for an error.
-    pub(super) fn finish(
+    pub(crate) fn finish(
         &self,
         states: &[State],
         cells: &[u32],
@@ -134,7 +134,7 @@ impl Measures {
 }
 
 /// Roughly the memory that states with so many cells hold.
-pub(super) fn bytes_of(states: &[State], cells: usize) -> usize {
+pub(crate) fn bytes_of(states: &[State], cells: usize) -> usize {
     const GUESS: usize = 64;
     states
         .iter()
@@ -143,7 +143,7 @@ pub(super) fn bytes_of(states: &[State], cells: usize) -> usize {
 }
 
 /// Adds the cells `from` of other states of the same calls to the cells `to` of these.
-pub(super) fn merge(
+pub(crate) fn merge(
     states: &mut [State],
     to: &[u32],
     others: &[State],

@@ -23,7 +23,7 @@ mod cells;
 mod columns;
 mod grouping;
 mod heading;
-mod measures;
+pub(crate) mod measures;
 mod merge;
 mod numbering;
 mod outline;

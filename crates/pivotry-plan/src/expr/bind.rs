@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Schema};
 use pivotry_base::{Error, Result};
+use pivotry_kernels::Named;
 use pivotry_kernels::expr::{Expr, OnFailure, builtin};
 
 use super::syntax::{Call, Kind, Syntax};
@@ -12,8 +13,23 @@ use super::{Binder, column_index, unknown_column};
 use crate::job::Text;
 
 /// What is written as a call but is no `ScalarFunction`, mostly because it leaves arguments unevaluated.
-pub(super) const FORMS: [&str; 10] =
-    ["cast", "try_cast", "extract", "coalesce", "ifnull", "nullif", "if", "date", "now", "today"];
+pub(super) const FORMS: &[&str] = &[
+    "cast",
+    "try_cast",
+    "extract",
+    "coalesce",
+    "ifnull",
+    "nullif",
+    "if",
+    "date",
+    "now",
+    "today",
+    "finite",
+    "struct",
+    "list_transform",
+    "list_any",
+    "unnest",
+];
 
 /// After a pivot on years, `2025 - 2024` is far more likely about two columns than a way to write 1.
 fn refuse_year_as_number(syntax: &Syntax, text: &Text, schema: &Schema) -> Result<()> {
@@ -44,8 +60,27 @@ impl Binder {
             self.check_scalar_call(call, text)?;
         }
         refuse_year_as_number(syntax, text, schema)?;
-        let operands = syntax.operands.iter().map(|operand| self.bind(operand, text, schema));
-        let expr = self.combine(&syntax.kind, operands.collect::<Result<_>>()?, schema);
+        let expr = match (&syntax.kind, &syntax.operands[..]) {
+            (Kind::Call(call), [list, Syntax { kind: Kind::Lambda(item), operands, .. }])
+                if ["list_transform", "list_any"].contains(&call.name.as_str()) =>
+            {
+                let list = self.bind(list, text, schema)?;
+                let item = list.item_schema(&call.name, item)?;
+                let body = self.bind(&operands[0], text, &item)?;
+                if call.name == "list_any" {
+                    list.any_item(&item, body)
+                } else {
+                    list.transformed(&item, body)
+                }
+            }
+            (Kind::Lambda(_), _) => Err(Error::job(
+                "`->` stands only in the second argument of list_transform or list_any",
+            )),
+            (kind, operands) => {
+                let operands = operands.iter().map(|operand| self.bind(operand, text, schema));
+                self.combine(kind, operands.collect::<Result<_>>()?, schema)
+            }
+        };
         let place = Some(text.locate(syntax.span.clone()));
         match expr {
             Ok(expr) => Ok(expr.at(place)),
@@ -63,7 +98,11 @@ impl Binder {
         if !self.function_names().any(|known| known.eq_ignore_ascii_case(name)) {
             return Err(self.unknown_function(call, text));
         }
-        if call.star || call.distinct || call.filtered || !call.descending.is_empty() {
+        if call.star && name != "struct"
+            || call.distinct
+            || call.filtered
+            || !call.descending.is_empty()
+        {
             let cause = format!(
                 "{name} is no aggregate, so it takes no `*`, `distinct`, `order by` or `filter`"
             );
@@ -90,6 +129,15 @@ impl Binder {
                     }
                     _ => Expr::builtin("element_at", operands, zone),
                 }
+            }
+            Kind::Struct(names) => {
+                let named = |(name, expr): (&String, _)| Named { name: name.clone(), expr };
+                Expr::structure(names.iter().zip(operands).map(named).collect())
+            }
+            Kind::Lambda(_) => Err(Error::internal("a function of items was bound as a value")),
+            Kind::Call(call) if call.star => {
+                let columns = (0..schema.fields().len()).map(|at| Expr::column(schema, at).into());
+                Expr::structure(columns.collect())
             }
             Kind::Call(call) => self.call(&call.name, operands),
             Kind::Operator(name) => Expr::builtin(name, operands, zone),
@@ -159,6 +207,22 @@ impl Binder {
             }
             ("if", [when, then, otherwise]) => {
                 Expr::case(vec![(when.clone(), then.clone())], Some(otherwise.clone()), zone)
+            }
+            ("finite", [number]) if !number.value_type().is_floating() => Ok(number.clone()),
+            ("finite", [number]) => {
+                let is_finite = Expr::builtin("isfinite", arguments.clone(), zone)?;
+                Expr::case(vec![(is_finite, number.clone())], None, zone)
+            }
+            ("struct", [_, ..]) => {
+                Expr::structure(arguments.into_iter().map(Named::from).collect())
+            }
+            ("unnest", _) => {
+                Err(Error::job("unnest stands only around an aggregate's first argument")
+                    .with_help("the step `explode` makes a row for each item"))
+            }
+            ("list_transform" | "list_any", _) => {
+                Err(Error::job(format!("{name} takes a list and a function of its items"))
+                    .with_help(format!("write {name}(scores, x -> x > 5)")))
             }
             ("date", [time]) => date(time),
             ("today", []) => date(&self.read_clock(name)),

@@ -2,6 +2,7 @@
 
 use arrow::datatypes::Schema;
 use pivotry_base::{Error, Location, Result};
+use pivotry_kernels::aggregate::PER_VALUE;
 use pivotry_kernels::expr::Expr;
 
 use super::syntax::{Call, Kind, Syntax};
@@ -29,6 +30,10 @@ pub struct CallSyntax {
     pub function: String,
     /// None for `count(*)`. A literal argument is still a literal.
     pub args: Vec<Expr>,
+    /// Whether the first argument stood in `unnest(…)`.
+    pub unnests: bool,
+    /// The rest of a `per_value`, whose one argument is its key.
+    pub per_value: Option<PerValueSyntax>,
     /// The condition after `filter (where`.
     pub filter: Option<Expr>,
     /// The keys after `order by`, and whether each is descending.
@@ -41,6 +46,17 @@ pub struct CallSyntax {
     pub text: String,
     /// Where the call stands.
     pub location: Option<Location>,
+}
+
+/// What a `per_value` computes for each value of its key.
+#[derive(Clone, Debug)]
+pub struct PerValueSyntax {
+    /// The map's values.
+    pub value: MeasureSyntax,
+    /// The measures after `order by`, where `None` is the key, and whether each is descending.
+    pub order_by: Vec<(Option<MeasureSyntax>, bool)>,
+    /// The most entries.
+    pub limit: usize,
 }
 
 impl Binder {
@@ -98,6 +114,8 @@ impl Binder {
             Kind::Name(_) => {
                 bare(self.bind(syntax, text, schema)?, text.locate(syntax.span.clone()))
             }
+            // Its names are not columns.
+            Kind::Lambda(_) => return Ok(()),
             _ => {
                 return syntax
                     .operands
@@ -136,10 +154,25 @@ impl Binder {
             .with_help(format!("put the column's name in double quotes: {name}(\"{number}\")"))
             .at(location));
         }
-        let operands = syntax.operands.iter().map(|operand| self.bind(operand, text, schema));
-        let mut args = operands.collect::<Result<Vec<_>>>()?;
-        let filter = args.pop_if(|_| call.filtered).map(|filter| filter.into_condition("filter"));
-        let keys = args.split_off(args.len() - call.descending.len());
+        let mut operands = Vec::from_iter(&syntax.operands);
+        let filter = operands.pop_if(|_| call.filtered);
+        let mut keys = operands.split_off(operands.len() - call.descending.len());
+        let mut per_value = None;
+        if name == PER_VALUE {
+            let inner = self.per_value(call, &operands, &std::mem::take(&mut keys), text, schema);
+            per_value = Some(inner.map_err(|error| error.at(location.clone()))?);
+            operands.truncate(1);
+        }
+        let list = operands.first().and_then(|first| unnested(first));
+        if list.is_some() && ["first", "last"].contains(&name.as_str()) {
+            let error = Error::job(format!("{name} takes no unnest")).at(location);
+            return Err(error.with_help("write first(x[1]), or last(x[-1])"));
+        }
+        list.into_iter().for_each(|list| operands[0] = list);
+        let bind = |operand: &Syntax| self.bind(operand, text, schema);
+        let args = operands.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
+        let keys = keys.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
+        let filter = filter.map(|filter| bind(filter)?.into_condition("filter"));
         Ok(CallSyntax {
             function: if counts && call.distinct {
                 "count_distinct".to_owned()
@@ -147,6 +180,8 @@ impl Binder {
                 name.clone()
             },
             args,
+            unnests: list.is_some(),
+            per_value,
             filter: filter.transpose().map_err(|error| error.at(location.clone()))?,
             order_by: keys.into_iter().zip(call.descending.iter().copied()).collect(),
             distinct: call.distinct && !counts,
@@ -155,6 +190,52 @@ impl Binder {
             location: Some(location),
         })
     }
+
+    fn per_value(
+        &self,
+        call: &Call,
+        arguments: &[&Syntax],
+        keys: &[&Syntax],
+        text: &Text,
+        schema: &Schema,
+    ) -> Result<PerValueSyntax> {
+        let misuse = || {
+            Error::job("per_value takes a key, an aggregate, and perhaps the most entries")
+                .with_help("write per_value(region, sum(amount), 3 order by count(*) desc)")
+        };
+        let spelt = |syntax: &Syntax| &text[syntax.span.clone()];
+        let measure = |syntax: &Syntax| {
+            let (mut formula, mut calls) = (syntax.clone(), Vec::new());
+            self.extract(&mut formula, &mut calls, text, schema)?;
+            let name = spelt(syntax).to_owned();
+            let measure =
+                MeasureSyntax { name, aliased: false, calls, formula, text: text.clone() };
+            Some(measure).filter(|measure| !measure.calls.is_empty()).ok_or_else(misuse)
+        };
+        let (key, value, limit) = match arguments {
+            [key, value] if !call.distinct => (key, value, usize::MAX),
+            [key, value, limit] if !call.distinct => {
+                (key, value, spelt(limit).parse().map_err(|_| misuse())?)
+            }
+            _ => return Err(misuse()),
+        };
+        let order_by = keys.iter().zip(&call.descending).map(|(own, &descending)| {
+            Ok(((spelt(own) != spelt(key)).then(|| measure(own)).transpose()?, descending))
+        });
+        Ok(PerValueSyntax {
+            value: measure(value)?,
+            order_by: order_by.collect::<Result<_>>()?,
+            limit,
+        })
+    }
+}
+
+/// The list in `unnest(list)`.
+fn unnested(syntax: &Syntax) -> Option<&Syntax> {
+    match (&syntax.kind, &syntax.operands[..]) {
+        (Kind::Call(call), [list]) if call.name == "unnest" => Some(list),
+        _ => None,
+    }
 }
 
 fn bare(value: Expr, location: Location) -> CallSyntax {
@@ -162,6 +243,8 @@ fn bare(value: Expr, location: Location) -> CallSyntax {
         function: "only".to_owned(),
         text: format!("only({value})"),
         args: vec![value],
+        unnests: false,
+        per_value: None,
         filter: None,
         order_by: Vec::new(),
         distinct: false,

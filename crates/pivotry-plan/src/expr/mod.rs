@@ -20,7 +20,7 @@ use pivotry_kernels::expr::{Expr, ScalarFunction, Zone, builtin_names};
 
 pub(crate) use list::split_at_commas;
 pub use list::split_list;
-pub use measure::{CallSyntax, MeasureSyntax};
+pub use measure::{CallSyntax, MeasureSyntax, PerValueSyntax};
 
 use crate::job::Text;
 use syntax::{Item, Kind, Syntax};
@@ -161,7 +161,8 @@ impl Binder {
 
     fn function_names(&self) -> impl Iterator<Item = &str> {
         let own = self.functions.iter().map(|function| function.name());
-        let built_in = bind::FORMS.into_iter().chain(builtin_names()).map(|name| -> &str { name });
+        let built_in =
+            bind::FORMS.iter().copied().chain(builtin_names()).map(|name| -> &str { name });
         self.aggregate_names.iter().map(String::as_str).chain(own).chain(built_in)
     }
 

@@ -36,6 +36,10 @@ pub(super) enum Kind {
     /// The first operand at the second, which is a position, a key or a field's name.
     Subscript,
     Literal(ArrayRef),
+    /// A struct of the operands, under these names.
+    Struct(Vec<String>),
+    /// The operand as a function of one value, which has this name.
+    Lambda(String),
     Call(Box<Call>),
     /// A built-in function that is written as syntax.
     Operator(&'static str),
@@ -117,6 +121,14 @@ impl Reader<'_> {
             }
             Sql::Interval(interval) => self.interval(interval),
             Sql::Function(function) => self.call(function),
+            Sql::Dictionary(fields) => {
+                let names = fields.iter().map(|field| field.key.value.clone()).collect();
+                self.node(Kind::Struct(names), &Vec::from_iter(fields.iter().map(|f| &*f.value)))
+            }
+            Sql::Lambda(ast::LambdaFunction { params, body, .. }) => match &params[..] {
+                [item] => self.node(Kind::Lambda(item.name.value.clone()), &[body]),
+                _ => Err(self.unsupported(format!("`{sql}`"))),
+            },
             Sql::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
                 self.chain(sql, op)
             }

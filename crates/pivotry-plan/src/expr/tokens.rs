@@ -91,8 +91,8 @@ fn is_two_signs(token: &Token) -> bool {
 fn depth(tokens: &[TokenWithSpan]) -> usize {
     let depths = tokens.iter().scan(0_usize, |depth, token| {
         *depth = match (&token.token, keyword(&token.token)) {
-            (Token::LParen, _) | (_, Keyword::CASE) => *depth + 1,
-            (Token::RParen, _) | (_, Keyword::END) => depth.saturating_sub(1),
+            (Token::LParen | Token::LBrace, _) | (_, Keyword::CASE) => *depth + 1,
+            (Token::RParen | Token::RBrace, _) | (_, Keyword::END) => depth.saturating_sub(1),
             _ => *depth,
         };
         Some(*depth)
@@ -109,7 +109,7 @@ fn is_operator(token: &Token) -> bool {
         Token::Word(word) => {
             ![Keyword::NoKeyword, Keyword::WHEN, Keyword::THEN].contains(&word.keyword)
         }
-        Token::Number(..) | Token::SingleQuotedString(_) | Token::Comma => false,
+        Token::Number(..) | Token::SingleQuotedString(_) | Token::Comma | Token::Colon => false,
         _ => !matches!(token, Token::LParen | Token::RParen),
     }
 }
@@ -138,6 +138,7 @@ fn free_names(tokens: &mut [TokenWithSpan]) {
                 | K::FLOOR
                 | K::CONVERT
                 | K::OVERLAY
+                | K::LAMBDA
                 | K::MATCH
                 | K::EXISTS
                 | K::STRUCT

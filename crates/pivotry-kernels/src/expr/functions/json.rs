@@ -1,32 +1,63 @@
 //! Functions of JSON text, which is what values become where no Arrow type fits them all.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::{ListBuilder, StringBuilder, StructBuilder};
 use arrow::datatypes::{DataType, Field, Fields};
-use pivotry_base::spell::JSON_EXTENSION;
+use pivotry_base::spell::{Notation, Speller};
 use pivotry_base::{Error, Result};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Deserializer;
 
 use super::Builtin;
-use super::text::signature;
+use super::text::{build, signature};
+use crate::document::{json_field, unquoted};
 use crate::expr::{Call, Kernel};
 
-pub(super) const FUNCTIONS: &[Builtin] = &[Builtin(&["json_entries"], entries)];
+pub(super) const FUNCTIONS: &[Builtin] = &[
+    Builtin(&["json_entries"], entries),
+    Builtin(&["json"], marked),
+    Builtin(&["to_json"], spelt),
+    Builtin(&["json_text"], text),
+];
+
+/// Text that is JSON already, marked as such.
+fn marked(call: &mut Call) -> Result<Kernel> {
+    signature(call, "t", 1)?;
+    call.convert(0, &DataType::Utf8)?;
+    let kernel = Kernel::new(DataType::Utf8, |values, rows| {
+        let mut texts = (0..rows).filter_map(values[0].texts());
+        match texts.find_map(|text| serde_json::from_str::<IgnoredAny>(text).err()) {
+            Some(error) => Err(Error::data(format!("a value is not JSON: {error}"))),
+            None => Ok(Arc::clone(values[0].array())),
+        }
+    });
+    Ok(kernel.giving_json())
+}
+
+fn spelt(call: &mut Call) -> Result<Kernel> {
+    call.takes(1..=1)?;
+    let field = call.arguments[0].field("");
+    let kernel = Kernel::new(DataType::Utf8, move |values, rows| {
+        Ok(Arc::new(Speller::new(values[0].array(), Some(&field), Notation::Json)?.all(rows)?))
+    });
+    Ok(kernel.giving_json())
+}
+
+fn text(call: &mut Call) -> Result<Kernel> {
+    signature(call, "t", 1)?;
+    Ok(Kernel::new(DataType::Utf8, |values, rows| {
+        let texts = values[0].texts();
+        build(rows, |row, out| texts(row).map(|json| out.push_str(&unquoted(json))))
+    }))
+}
 
 /// The key, which the item of an array lacks, and the value as it is spelt.
 type Entry<'a> = (Option<String>, &'a str);
 
 fn entries(call: &mut Call) -> Result<Kernel> {
     signature(call, "t", 1)?;
-    let json = HashMap::from([
-        ("ARROW:extension:name".to_owned(), JSON_EXTENSION.to_owned()),
-        ("ARROW:extension:metadata".to_owned(), String::new()),
-    ]);
-    let text = |name| Field::new(name, DataType::Utf8, true);
-    let fields = Fields::from(vec![text("key"), text("value").with_metadata(json)]);
+    let fields = Fields::from(vec![Field::new("key", DataType::Utf8, true), json_field("value")]);
     let data_type = DataType::new_list(DataType::Struct(fields.clone()), true);
     Ok(Kernel::new(data_type, move |values, rows| {
         let texts = values[0].texts();

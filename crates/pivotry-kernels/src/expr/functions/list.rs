@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Int64Array, LargeListBuilder, StringViewBuilder,
-    UInt64Array, make_comparator,
+    Array, ArrayRef, AsArray, BooleanArray, Int64Array, LargeListBuilder, ListArray,
+    StringViewBuilder, UInt64Array, make_comparator,
 };
 use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{DataType, Int64Type};
@@ -15,11 +15,13 @@ use pivotry_base::types::{is_text, list_item};
 
 use super::Builtin;
 use super::text::signature;
+use crate::aggregate::lists::offsets;
 use crate::expr::{Call, Kernel, Value};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     Builtin(&["length", "len", "char_length", "cardinality"], length),
     Builtin(&["element_at"], element),
+    Builtin(&["list_slice"], slice),
     Builtin(&["split", "string_split"], split),
 ];
 
@@ -135,20 +137,45 @@ pub(super) fn contains(call: &mut Call) -> Result<Kernel> {
     }))
 }
 
+/// The items from one position to another, both included.
+fn slice(call: &mut Call) -> Result<Kernel> {
+    call.takes(3..=3)?;
+    let given = call.data_type(0);
+    let item = list_item(&given).ok_or_else(|| call.mismatch(0, "a list", None))?;
+    let item = Arc::new(item.as_ref().clone().with_data_type(value_type(item.data_type()).clone()));
+    let skipped = (call.constant_integer(1)?.max(1) - 1) as usize;
+    let last = call.constant_integer(2)?.max(0) as usize;
+    Ok(Kernel::new(DataType::List(Arc::clone(&item)), move |values, rows| {
+        let lists = Lists::new(&values[0])?;
+        let kept = |row| lists.range(row).unwrap_or_default().take(last).skip(skipped);
+        let places = UInt64Array::from_iter_values((0..rows).flat_map(kept).map(|at| at as u64));
+        let ends = offsets((0..rows).map(|row| kept(row).len()))?;
+        let (items, nulls) = (take(&lists.items, &places, None)?, values[0].array().nulls());
+        Ok(Arc::new(ListArray::try_new(Arc::clone(&item), ends, items, nulls.cloned())?))
+    }))
+}
+
 fn split(call: &mut Call) -> Result<Kernel> {
     signature(call, "tt", 2)?;
-    let data_type = DataType::new_list(DataType::Utf8, true);
-    Ok(Kernel::new(data_type.clone(), move |values, rows| {
+    Ok(Kernel::new(DataType::new_list(DataType::Utf8, true), move |values, rows| {
         let [texts, separators] = [0, 1].map(|at| values[at].texts());
-        // The wide layouts cannot overflow while they grow, and narrowing them is checked.
-        let mut lists = LargeListBuilder::new(StringViewBuilder::new());
-        for row in 0..rows {
-            match texts(row).zip(separators(row)) {
-                Some((text, "")) => lists.append_value(text.split_inclusive(|_| true).map(Some)),
-                Some((text, separator)) => lists.append_value(text.split(separator).map(Some)),
-                None => lists.append_null(),
-            }
-        }
-        plain(&(Arc::new(lists.finish()) as ArrayRef), &data_type)
+        text_lists((0..rows).map(|row| {
+            let (text, separator) = texts(row).zip(separators(row))?;
+            // An empty separator also matches before the first character and after the last.
+            Some(
+                text.split(separator)
+                    .filter(move |part| !(part.is_empty() && separator.is_empty())),
+            )
+        }))
     }))
+}
+
+/// A column of lists of text.
+pub(super) fn text_lists(
+    rows: impl Iterator<Item = Option<impl Iterator<Item = impl AsRef<str>>>>,
+) -> Result<ArrayRef> {
+    // The wide layouts cannot overflow while they grow, and narrowing them is checked.
+    let mut lists = LargeListBuilder::new(StringViewBuilder::new());
+    rows.for_each(|texts| lists.append_option(texts.map(|texts| texts.map(Some))));
+    plain(&(Arc::new(lists.finish()) as ArrayRef), &DataType::new_list(DataType::Utf8, true))
 }

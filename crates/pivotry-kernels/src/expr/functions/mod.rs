@@ -1,10 +1,13 @@
 //! The built-in operators and functions. Each family has a file with a list of its members.
 
 mod arithmetic;
+mod bucket;
 mod calendar;
 mod compare;
 mod date;
 mod date_arithmetic;
+mod document;
+mod geo;
 mod json;
 mod list;
 mod math;
@@ -16,11 +19,15 @@ use pivotry_base::Result;
 use super::{Call, Kernel, ScalarFunction};
 
 pub(super) use compare::{comparison, membership};
+pub use document::Network;
 
-const FAMILIES: [&[Builtin]; 8] = [
+const FAMILIES: [&[Builtin]; 11] = [
     arithmetic::FUNCTIONS,
+    bucket::FUNCTIONS,
     compare::FUNCTIONS,
     date::FUNCTIONS,
+    document::FUNCTIONS,
+    geo::FUNCTIONS,
     json::FUNCTIONS,
     list::FUNCTIONS,
     math::FUNCTIONS,

@@ -6,12 +6,12 @@ use arrow::array::{ArrayRef, Int64Array, StringArray};
 use arrow::datatypes::DataType;
 use pivotry_base::convert::exact;
 use pivotry_base::{Error, Result};
-use pivotry_kernels::aggregate::Call;
+use pivotry_kernels::aggregate::{Call, PerValue};
 use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{self as kernels, Across, GroupBy, MAX_COLUMNS, Measure, Named};
 
 use super::Input;
-use crate::expr::CallSyntax;
+use crate::expr::{CallSyntax, MeasureSyntax, PerValueSyntax};
 use crate::job::{Aggregate, Others, Pivot, PivotValue, Spread, Text, Totals};
 use crate::planner::Group;
 use crate::planner::node::Node;
@@ -118,16 +118,26 @@ fn fill(text: &Text) -> ArrayRef {
 }
 
 fn measures(input: Input, lists: &[Text], by: &[Named]) -> Result<Vec<Measure>> {
-    let measure = |text: Text| {
-        let syntax = input.binder().measure(&text, input.schema)?;
-        let calls = syntax.calls.iter().map(|syntax| {
-            call(input, syntax, by).map_err(|error| error.at(syntax.location.clone()))
-        });
-        let calls = calls.collect::<Result<Vec<_>>>()?;
-        let formula = input.binder().formula(&syntax, &Measure::results(&calls)?)?;
-        Ok(Measure { name: syntax.name, calls, formula })
-    };
-    input.items(lists).map(measure).collect()
+    let item = |text: Text| measure(input, &input.binder().measure(&text, input.schema)?, by);
+    input.items(lists).map(item).collect()
+}
+
+fn measure(input: Input, syntax: &MeasureSyntax, by: &[Named]) -> Result<Measure> {
+    let calls = syntax
+        .calls
+        .iter()
+        .map(|syntax| call(input, syntax, by).map_err(|error| error.at(syntax.location.clone())));
+    let calls = calls.collect::<Result<Vec<_>>>()?;
+    let formula = input.binder().formula(syntax, &Measure::results(&calls)?)?;
+    Ok(Measure { name: syntax.name.clone(), calls, formula })
+}
+
+fn per_value(input: Input, syntax: &PerValueSyntax, by: &[Named]) -> Result<PerValue> {
+    let order_by = syntax.order_by.iter().map(|(key, descending)| {
+        Ok((key.as_ref().map(|key| measure(input, key, by)).transpose()?, *descending))
+    });
+    let (value, limit) = (measure(input, &syntax.value, by)?, syntax.limit);
+    Ok(PerValue { value, order_by: order_by.collect::<Result<_>>()?, limit })
 }
 
 fn call(input: Input, syntax: &CallSyntax, by: &[Named]) -> Result<Call> {
@@ -143,6 +153,9 @@ fn call(input: Input, syntax: &CallSyntax, by: &[Named]) -> Result<Call> {
         _ if syntax.bare && syntax.args.iter().all(is_key) => {
             Call::new("first", syntax.args.clone())?
         }
+        _ if let Some(inner) = &syntax.per_value => {
+            Call::per_value(syntax.args[0].clone(), per_value(input, inner, by)?)
+        }
         Some(own) => {
             if own.version().is_none() {
                 input.binder().note_unsteady(own.name());
@@ -153,6 +166,7 @@ fn call(input: Input, syntax: &CallSyntax, by: &[Named]) -> Result<Call> {
     };
     (call.distinct, call.filter, call.order_by) =
         (syntax.distinct, syntax.filter.clone(), syntax.order_by.clone());
+    call.unnests = syntax.unnests;
     call.result_type()?;
     Ok(call)
 }

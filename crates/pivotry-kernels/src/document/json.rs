@@ -1,0 +1,58 @@
+//! JSON text, which is what a field becomes whose rows have different shapes.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use arrow::datatypes::{DataType, Field};
+use pivotry_base::spell::JSON_EXTENSION;
+use pivotry_base::{Error, Result};
+use serde_json::Value;
+
+use super::KEYWORD;
+use super::walk::beyond;
+
+/// Whether a column is text that holds JSON.
+pub fn is_json(field: &Field) -> bool {
+    field.extension_type_name() == Some(JSON_EXTENSION)
+}
+
+pub(crate) fn json_field(name: &str) -> Field {
+    Field::new(name, DataType::Utf8, true).with_metadata(HashMap::from([
+        ("ARROW:extension:name".to_owned(), JSON_EXTENSION.to_owned()),
+        ("ARROW:extension:metadata".to_owned(), String::new()),
+    ]))
+}
+
+/// The text of a JSON string. Any other value stays as it is spelt.
+pub(crate) fn unquoted(json: &str) -> Cow<'_, str> {
+    serde_json::from_str(json).map_or(Cow::Borrowed(json), Cow::Owned)
+}
+
+pub(super) fn parse(json: &str) -> Result<Value> {
+    serde_json::from_str(json)
+        .map_err(|error| Error::data(format!("a value is marked as JSON, but is not: {error}")))
+}
+
+/// Calls `found` with each value at a path.
+pub(super) fn visit(value: &Value, path: &str, found: &mut impl FnMut(&Value)) {
+    match value {
+        Value::Null => {}
+        Value::Array(items) => items.iter().for_each(|item| visit(item, path, found)),
+        Value::Object(members) if !path.is_empty() => {
+            for (name, member) in members {
+                beyond(name, path).into_iter().for_each(|rest| visit(member, rest, found));
+            }
+        }
+        Value::Object(_) if !holds_values(value) => {}
+        _ if path.is_empty() || path == &KEYWORD[1..] => found(value),
+        _ => {}
+    }
+}
+
+fn holds_values(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_values),
+        Value::Object(members) => members.values().any(holds_values),
+        scalar => !scalar.is_null(),
+    }
+}
