@@ -13,7 +13,7 @@ use crate::united::{Part, unite};
 use crate::{Context, Source, format, ipc, parquet, text};
 
 /// Files that stay open for the whole run: well below the 256 descriptors that some systems allow.
-const FILES_KEPT_OPEN: usize = 64;
+pub(crate) const FILES_KEPT_OPEN: usize = 64;
 
 /// Something to read.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,9 +12,6 @@ use serde::Serialize;
 use super::folder::Folder;
 use super::manifest::Entry;
 
-/// Files that stay open for the whole run: well below the 256 descriptors that some systems allow.
-const FILES_KEPT_OPEN: usize = 64;
-
 /// How an input file stands to what has been counted of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -106,7 +103,7 @@ impl Changes {
                 _ => continue,
             };
             if let Some(listed) = present.get(&entry.identity)
-                && still_holds(&listed.open(false, context)?, entry, context)?
+                && still_holds(&listed.open(place, context)?, entry, context)?
             {
                 renamed.push(place);
             }
@@ -135,7 +132,7 @@ impl Changes {
         let opened =
             unread.filter(|(_, file)| file.entry.bookmark.is_none()).map(|(place, file)| {
                 if let (Some(listed), None) = (&file.listed, &file.snapshot) {
-                    file.snapshot = Some(listed.open(place < FILES_KEPT_OPEN, context)?);
+                    file.snapshot = Some(listed.open(place, context)?);
                 }
                 let snapshot = file.snapshot.as_ref().filter(|_| file.known.is_none());
                 snapshot.map_or(Ok(()), |snapshot| snapshot.checksum(0, context).map(drop))
@@ -194,9 +191,8 @@ impl File {
         let is_untouched = listed.stamp == counted.stamp && !counted.is_deleted;
         let has_more = counted.waiting.is_some()
             || counted.bookmark.as_ref().is_some_and(|bookmark| bookmark.has_tail);
-        let snapshot = (has_more || !is_untouched)
-            .then(|| listed.open(place < FILES_KEPT_OPEN, context))
-            .transpose()?;
+        let snapshot =
+            (has_more || !is_untouched).then(|| listed.open(place, context)).transpose()?;
         let holds = match &snapshot {
             Some(snapshot) if !is_untouched || snapshot.size() != counted.stamp.size => {
                 still_holds(snapshot, counted, context)?

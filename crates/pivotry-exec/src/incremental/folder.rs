@@ -68,11 +68,15 @@ impl Folder {
         }
     }
 
+    pub(super) fn manifest_bytes(&self) -> Result<Option<Vec<u8>>> {
+        match fs::read(self.path.join(MANIFEST)) {
+            Err(error) if error.kind() == NotFound => Ok(None),
+            bytes => bytes.map(Some).map_err(self.failed()),
+        }
+    }
+
     pub(super) fn read(&self) -> Result<Found> {
-        let bytes = match fs::read(self.path.join(MANIFEST)) {
-            Err(error) if error.kind() == NotFound => return Ok(Found::Nothing),
-            bytes => bytes.map_err(self.failed())?,
-        };
+        let Some(bytes) = self.manifest_bytes()? else { return Ok(Found::Nothing) };
         let manifest = Manifest::from_bytes(&bytes).map_err(|error| {
             error.context(self.name()).with_help("use that version, or start afresh with --reset")
         })?;

@@ -10,6 +10,9 @@ use super::manifest::Manifest;
 use super::{Incremental, NATIVE_JOB, Update};
 use crate::Runner;
 
+/// How often to look at a state that runs keep changing.
+const ATTEMPTS: usize = 3;
+
 /// What an incremental job has counted.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -44,13 +47,24 @@ impl Incremental {
     /// Compares the state with the files. It writes nothing, and waits for no run.
     pub fn status(&self, runner: &Runner) -> Result<Status> {
         let folder = Folder::of(&self.output, &runner.context)?;
+        for _ in 1..ATTEMPTS {
+            // A run that commits meanwhile removes parts, which would look like damage.
+            let (before, status) = (folder.manifest_bytes()?, self.compare(runner, &folder));
+            if folder.manifest_bytes()? == before {
+                return status;
+            }
+        }
+        self.compare(runner, &folder)
+    }
+
+    fn compare(&self, runner: &Runner, folder: &Folder) -> Result<Status> {
         let (manifest, lost) = match folder.read()? {
             Found::State(manifest) => (manifest, None),
             Found::Nothing => (Manifest::default(), None),
             Found::Damaged => (Manifest::default(), Some(format!("{} is damaged", folder.name()))),
         };
         let earlier = manifest.jobs.get(NATIVE_JOB);
-        let assessment = runner.pool.install(|| self.assess(runner, &folder, earlier))?;
+        let assessment = runner.pool.install(|| self.assess(runner, folder, earlier))?;
         let assessment = assessment
             .ok_or_else(|| Error::job("an input is a stream, of which a job keeps no state"))?;
         let obstacle = earlier.and_then(|earlier| earlier.obstacle.clone());

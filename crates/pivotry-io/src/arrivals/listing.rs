@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::checksum::{Blocks, Checksum};
 use crate::find::{self, Found};
 use crate::folders::FolderKey;
-use crate::input::in_order;
+use crate::input::{FILES_KEPT_OPEN, in_order};
 use crate::store::{self, Store, read_failed};
 use crate::{Context, Input};
 
@@ -91,15 +91,15 @@ impl Listed {
         &self.found.keys
     }
 
-    /// Opens the file. One that was written a moment ago could change again and keep its stamp, so
+    /// Opens the file, given its place among all. One that was written a moment ago could change again and keep its stamp, so
     /// this first waits for the file system's clock to move on.
-    pub fn open(&self, keep_open: bool, context: &Context) -> Result<Snapshot> {
+    pub fn open(&self, place: usize, context: &Context) -> Result<Snapshot> {
         let modified = Duration::from_nanos(self.stamp.modified);
         let tick = if modified.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
         let wait = (UNIX_EPOCH + modified + tick).duration_since(SystemTime::now());
         std::thread::sleep(wait.ok().filter(|wait| *wait <= 2 * tick).unwrap_or_default());
         Ok(Snapshot {
-            store: store::open(self.path(), keep_open, context)?,
+            store: store::open(self.path(), place < FILES_KEPT_OPEN, context)?,
             path: self.path().to_owned(),
             is_listed: self.found.is_listed,
             blocks: OnceLock::new(),

@@ -23,7 +23,7 @@ pub(super) struct TextFile {
     pub body: Range<u64>,
     /// Whether the last record may go on past the body, so that a survey must leave it unless it has ended.
     pub may_go_on: bool,
-    /// Where the last record starts, if it is read although it may not be whole.
+    /// Where the last record starts, if it may not be whole.
     pub tail: Option<u64>,
     /// The rows above and below the records that are not read.
     pub left_out: Vec<(Cause, usize)>,

@@ -127,22 +127,23 @@ impl TextReader {
         mut survey: Survey,
         offset: u64,
     ) -> Result<Result<Survey, String>> {
+        let is_cut = !ends_line(&file.content, file.body.end)?;
         let start = std::mem::replace(&mut file.body.start, offset);
+        file.tail = Some(offset);
         let read = survey.read(file);
         file.body.start = start;
-        let is_cut = !ends_line(&file.content, file.body.end)?;
         match read {
-            Ok(_) if self.tails => {
-                file.tail = Some(offset);
-                return Ok(Ok(survey.concluded(file)));
-            }
-            Err(error) if error.kind() != ErrorKind::Data || !(is_cut || error.is_cut_short()) => {
-                return Err(error);
+            Ok(_) if self.tails => return Ok(Ok(survey.concluded(file))),
+            Err(error) if error.kind() != ErrorKind::Data => return Err(error),
+            Err(error) if !is_cut && !error.is_cut_short() => {
+                return Err(file.content.locate(error, offset));
             }
             _ => {}
         }
-        let cause = if is_cut { "is not whole yet" } else { "has a quote or a brace still open" };
-        Ok(Err(format!("the last record of {}, {cause}", file.content.place(offset)?)))
+        Ok(Err(match is_cut && file.content.next_line(offset)? == file.content.len() {
+            true => format!("the last line of {} is not whole yet", file.content.name()),
+            false => format!("the record at {}, is not whole yet", file.content.place(offset)?),
+        }))
     }
 }
 

@@ -92,7 +92,10 @@ impl Survey {
 
     fn add(&mut self, file: &TextFile, found: Findings) -> Result<()> {
         for fault in found.faults {
-            if is_fatal(file, &fault) {
+            // A fault in a tail is seldom shown, and finding its line means reading the whole file.
+            if is_fatal(file, &fault) && file.tail.is_some() {
+                return Err(fault.error);
+            } else if is_fatal(file, &fault) {
                 return Err(file.content.locate(fault.error, fault.at));
             }
             self.rejects.push(fault);

@@ -39,6 +39,25 @@ fn a_changed_or_deleted_file_rebuilds_and_a_touched_one_does_not() {
 }
 
 #[test]
+fn a_change_in_any_block_of_a_long_file_is_noticed() {
+    let site = Site::new(LISTS);
+    let line = format!("a,1,{}\n", "x".repeat(1019));
+    // The counted part ends at the end of a block of 256 KiB, and then within the next.
+    let mut text = format!("k,v,{}\n{}", "y".repeat(1019), line.repeat(255));
+    site.write("a.csv", &text);
+    site.merges(255);
+    text += &line;
+    site.write("a.csv", &text);
+    site.merges(1);
+    for place in [1030, 256 * 1024 + 6] {
+        text.replace_range(place..=place, "z");
+        text += &line;
+        site.write("a.csv", &text);
+        site.rebuilds("a.csv has changed");
+    }
+}
+
+#[test]
 fn a_file_with_its_size_and_time_is_not_read_again() {
     let site = Site::new(LISTS);
     site.write("a.csv", "k,v\na,1\n");
