@@ -14,6 +14,7 @@ mod needs;
 mod node;
 mod operator;
 
+use std::mem::take;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -79,6 +80,13 @@ pub struct Stage {
     total_key: Option<TotalKey>,
 }
 
+impl Stage {
+    fn new(scope: Scope, operators: Vec<Operator>, next_step: usize) -> Self {
+        let Scope { schema, as_written, unpivoted, unsteady, total_key, .. } = scope;
+        Self { operators, schema, as_written, unpivoted, unsteady, next_step, total_key }
+    }
+}
+
 /// One reading of a source. Where there are several, their rows follow one another.
 #[derive(Clone)]
 pub struct Pass {
@@ -129,19 +137,8 @@ impl Plan {
         scope.bind_hold()?;
         let next_step = scope.bind_from(0)?;
         let (passes, operators) =
-            compile::from_source(scope.nodes, source, &self.environment.thresholds)?;
-        Ok((
-            passes,
-            Stage {
-                operators,
-                schema: scope.schema,
-                as_written: scope.as_written,
-                unsteady: scope.unsteady,
-                unpivoted: scope.unpivoted,
-                next_step,
-                total_key: scope.total_key,
-            },
-        ))
+            compile::from_source(take(&mut scope.nodes), source, &self.environment.thresholds)?;
+        Ok((passes, Stage::new(scope, operators, next_step)))
     }
 
     /// The stage after `previous`, whose result turned out to have this schema.
@@ -151,16 +148,9 @@ impl Plan {
         }
         let mut scope = Scope::new(self, Arc::clone(input), previous.total_key.clone());
         let next_step = scope.bind_from(previous.next_step)?;
-        let operators = compile::from_stream(scope.nodes, input, &self.environment.thresholds)?;
-        Ok(Some(Stage {
-            operators,
-            schema: scope.schema,
-            as_written: scope.as_written,
-            unsteady: scope.unsteady,
-            unpivoted: scope.unpivoted,
-            next_step,
-            total_key: scope.total_key,
-        }))
+        let operators =
+            compile::from_stream(take(&mut scope.nodes), input, &self.environment.thresholds)?;
+        Ok(Some(Stage::new(scope, operators, next_step)))
     }
 
     /// How much of the input has been read when the first row of the result appears.
