@@ -9,13 +9,12 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, DictionaryArray, Int32Array, NullBufferBuilder, RecordBatch,
-    RecordBatchOptions, make_array,
+    Array, ArrayRef, AsArray, DictionaryArray, Int32Array, RecordBatch, RecordBatchOptions,
+    make_array,
 };
 use arrow::compute::{CastOptions, cast_with_options, concat, take};
-use arrow::datatypes::{DataType, FieldRef, Int32Type, Schema, SchemaRef};
+use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use arrow::error::ArrowError;
-use arrow_select::dictionary::garbage_collect_any_dictionary;
 
 use crate::{Result, pack};
 
@@ -96,60 +95,6 @@ pub fn concat_batches(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Rec
     });
     let rows = batches.iter().map(RecordBatch::num_rows).sum();
     coded_batch(schema, columns.collect::<Result<_>>()?, rows)
-}
-
-/// One batch of several, for storing. Unlike a slice of a dictionary or of views, it holds on to little
-/// that its rows do not use. There must be at least one.
-pub fn compact(logical: &SchemaRef, batches: &[RecordBatch]) -> Result<RecordBatch> {
-    let rows = batches.iter().map(RecordBatch::num_rows).sum();
-    let columns = logical.fields().iter().enumerate().map(|(column, field)| {
-        let parts: Vec<_> = batches.iter().map(|batch| batch.column(column)).collect();
-        if value_type(field.data_type()) == field.data_type()
-            && let Some(coded) = join_codes(&parts, rows)
-        {
-            return coded;
-        }
-        let parts = parts.iter().map(|part| plain(part, field.data_type()));
-        let parts = parts.collect::<Result<Vec<_>>>()?;
-        let joined = join(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>(), concat)?;
-        Ok(match joined.data_type() {
-            DataType::Utf8View => Arc::new(joined.as_string_view().gc()),
-            DataType::BinaryView => Arc::new(joined.as_binary_view().gc()),
-            DataType::Dictionary(..) if field.dict_is_ordered() != Some(true) => {
-                garbage_collect_any_dictionary(joined.as_any_dictionary())?
-            }
-            _ => joined,
-        })
-    });
-    coded_batch(logical, columns.collect::<Result<_>>()?, rows)
-}
-
-/// Coded parts as one coded column, if their dictionaries are small beside their rows.
-fn join_codes(parts: &[&ArrayRef], rows: usize) -> Option<Result<ArrayRef>> {
-    let parts = parts.iter().map(|part| part.as_dictionary_opt::<Int32Type>());
-    let parts = parts.collect::<Option<Vec<_>>>()?;
-    let runs = || parts.chunk_by(|a, b| Arc::ptr_eq(a.values(), b.values()));
-    let entries: Vec<&dyn Array> = runs().map(|run| run[0].values().as_ref()).collect();
-    let is_view = matches!(entries[0].data_type(), DataType::Utf8View | DataType::BinaryView);
-    if is_view || 4 * entries.iter().map(|entries| entries.len()).sum::<usize>() > rows {
-        return None;
-    }
-    let (mut codes, mut nulls, mut before) =
-        (Vec::with_capacity(rows), NullBufferBuilder::new(rows), 0);
-    for run in runs() {
-        for keys in run.iter().map(|part| part.keys()) {
-            codes.extend(keys.values().iter().map(|code| code.wrapping_add(before)));
-            match keys.nulls() {
-                Some(own) => nulls.append_buffer(own),
-                None => nulls.append_n_non_nulls(keys.len()),
-            }
-        }
-        before += run[0].values().len() as i32;
-    }
-    Some(
-        join(&entries, concat)
-            .and_then(|entries| coded(Int32Array::new(codes.into(), nulls.finish()), &entries)),
-    )
 }
 
 /// A batch of columns that follow a logical schema but may be coded.

@@ -5,6 +5,7 @@
 
 mod cancel;
 pub mod coded;
+mod compact;
 pub mod convert;
 mod error;
 pub mod ids;
@@ -20,6 +21,7 @@ pub mod spell;
 pub mod types;
 
 pub use cancel::Cancel;
+pub use compact::{compact, picked};
 pub use error::{Error, ErrorKind, Location, Result, TextUse, Wanted};
 pub use lock::lock;
 pub use notes::{Cause, Noted, Notes};

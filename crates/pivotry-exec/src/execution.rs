@@ -6,7 +6,7 @@ use std::time::Instant;
 use arrow::array::RecordBatch;
 use pivotry_base::{Notes, Result, WriteOptions};
 use pivotry_io::{Context, Output, Source};
-use pivotry_plan::planner::{Operator, Pass, SourceFacts, Stage};
+use pivotry_plan::planner::{Operator, Pass, Plan, SourceFacts, Stage};
 
 use crate::ordered::Lanes;
 use crate::scan::Scanner;
@@ -16,6 +16,11 @@ use crate::{Phase, Runner, write};
 /// A lane whose rows multiply is soon parked unless it is the first, which alone keeps only so many
 /// threads busy with encoding. With more, such lanes are cut into short ones.
 const THREADS_FED_BY_ONE_LANE: usize = 2;
+
+/// A table this short, and this small, is read once and kept rather than scanned for each column, which
+/// would decode its other columns again and again for hardly any rows.
+const SHORT_BATCHES: usize = 2;
+const FEW_CELLS: u64 = 6 << 20;
 
 pub(crate) struct Execution<'a> {
     pub(crate) runner: &'a Runner,
@@ -41,8 +46,12 @@ impl Started {
     }
 }
 
-pub(crate) fn facts(source: &dyn Source) -> SourceFacts {
-    SourceFacts { schema: source.schema(), is_columnar: source.is_columnar() }
+pub(crate) fn facts(source: &dyn Source, plan: &Plan) -> SourceFacts {
+    let schema = source.schema();
+    let cells = |rows: u64| rows.saturating_mul(schema.fields().len() as u64);
+    let short = (SHORT_BATCHES * plan.thresholds().batch_rows) as u64;
+    let is_short = source.rows().is_some_and(|rows| rows < short && cells(rows) < FEW_CELLS);
+    SourceFacts { is_columnar: source.is_columnar() && !is_short, schema }
 }
 
 impl Execution<'_> {
@@ -50,7 +59,7 @@ impl Execution<'_> {
         let runner = self.runner;
         runner.progress.reset();
         runner.plan.warnings().for_each(|warning| self.notes.warn(warning));
-        let (passes, stage) = runner.plan.first_stage(&facts(source.as_ref()))?;
+        let (passes, stage) = runner.plan.first_stage(&facts(source.as_ref(), &runner.plan))?;
         if let Some(as_written) = source.as_written(&stage.as_written)? {
             return self.start(&as_written);
         }

@@ -89,7 +89,7 @@ impl Runner {
     /// The plan as text. It reads no rows, unless a text source has to be typed.
     pub fn explain(&self, open: impl Opens) -> Result<String> {
         let explain = |_: &mut Execution, source: &Arc<dyn Source>| {
-            self.plan.explain(&facts(source.as_ref()))
+            self.plan.explain(&facts(source.as_ref(), &self.plan))
         };
         Ok(self.attempt(open, true, &mut Clock::start(), explain)?.0)
     }

@@ -20,6 +20,11 @@ pub trait Source: Send + Sync {
         false
     }
 
+    /// The number of rows, if it is known without reading them. It is only a hint.
+    fn rows(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether the schema holds for the whole input. If it does not, it came from a sample, and a scan
     /// fails with [`Retype`](pivotry_base::ErrorKind::Retype) where the sample proves wrong.
     fn is_settled(&self) -> bool {

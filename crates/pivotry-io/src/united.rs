@@ -322,6 +322,10 @@ impl Source for United {
         self.parts.iter().all(|part| part.source.is_columnar())
     }
 
+    fn rows(&self) -> Option<u64> {
+        self.parts.iter().try_fold(0u64, |sum, part| sum.checked_add(part.source.rows()?))
+    }
+
     fn is_settled(&self) -> bool {
         self.parts.iter().all(|part| part.source.is_settled())
     }

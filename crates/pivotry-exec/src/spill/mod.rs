@@ -53,7 +53,7 @@ impl Stash {
         self.allowed.store(bytes, Relaxed);
     }
 
-    /// The batch must be [compact](pivotry_base::coded::compact).
+    /// The batch must be [compact](pivotry_base::compact).
     pub(crate) fn put(&self, batch: RecordBatch) -> Result<Stashed> {
         self.cancel.check()?;
         let claim = Claim { bytes: batch.bytes(), held: Arc::clone(&self.held) };

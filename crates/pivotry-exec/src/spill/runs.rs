@@ -8,8 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use pivotry_base::coded::compact;
-use pivotry_base::{Batches, Result};
+use pivotry_base::{Batches, Result, compact};
 use pivotry_kernels::{Sorter, Thresholds};
 
 use super::{Stash, Stashed};

@@ -82,6 +82,10 @@ impl Source for ParquetSource {
     fn is_columnar(&self) -> bool {
         true
     }
+
+    fn rows(&self) -> Option<u64> {
+        Some(self.0.metadata.file_metadata().num_rows() as u64)
+    }
 }
 
 /// All the rows of one column of a row group.

@@ -3,11 +3,14 @@
 //! A sketch depends only on the set of values, and its hash is fixed, so the answer is the same for any
 //! number of threads and a stored sketch stays valid.
 
+use std::any::Any;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, Int64Array};
 use pivotry_base::memory::prefetch;
 use pivotry_base::{Error, Result};
+use rayon::prelude::*;
 use smallvec::SmallVec;
 use twox_hash::XxHash64;
 
@@ -22,6 +25,9 @@ const REGISTERS: usize = 1 << INDEX_BITS;
 const RANK_BITS: u32 = 6;
 const MARK_INDEX_BITS: u32 = 32 - RANK_BITS;
 const MAX_RANK: usize = 64 - INDEX_BITS as usize + 1;
+
+/// Marks are appended, which is quicker than raising a register, until they take as much room.
+const TIDY_AT: usize = REGISTERS / size_of::<u32>();
 
 /// Up to this many distinct marks are kept as they are, which is nearly exact and takes less room.
 const MAX_MARKS: usize = REGISTERS / 32;
@@ -73,7 +79,7 @@ impl Sketch {
             Self::Registers(registers) => raise(registers, mark),
             Self::Marks(marks) => {
                 marks.push(mark);
-                if marks.len() > MAX_MARKS && marks.len() == marks.capacity() {
+                if marks.len() >= TIDY_AT {
                     self.tidy();
                 }
             }
@@ -83,8 +89,16 @@ impl Sketch {
     /// Drops repeated marks, and changes to registers if too many are left.
     fn tidy(&mut self) {
         let Self::Marks(marks) = self else { return };
-        marks.sort_unstable();
-        marks.dedup();
+        // Marks of different registers differ, which mostly settles it without a sort.
+        let mut reached = [0u64; REGISTERS / 64];
+        marks
+            .iter()
+            .map(|&mark| register_of(mark))
+            .for_each(|at| reached[at / 64] |= 1 << (at % 64));
+        if reached.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() <= MAX_MARKS {
+            marks.sort_unstable();
+            marks.dedup();
+        }
         if marks.len() > MAX_MARKS {
             self.registers();
         }
@@ -102,18 +116,28 @@ impl Sketch {
         }
     }
 
-    fn estimate(mut self) -> i64 {
-        self.tidy();
-        match self {
+    fn merge(&mut self, other: &[u8; REGISTERS]) {
+        self.registers().iter_mut().zip(other).for_each(|(own, other)| *own = (*own).max(*other));
+    }
+
+    fn tidied(&self) -> Cow<'_, Self> {
+        let mut tidied = Cow::Borrowed(self);
+        if matches!(self, Self::Marks(_)) {
+            tidied.to_mut().tidy();
+        }
+        tidied
+    }
+
+    fn estimate(&self) -> i64 {
+        match &*self.tidied() {
             Self::Marks(marks) => marks.len() as i64,
-            Self::Registers(registers) => estimate(&registers).round() as i64,
+            Self::Registers(registers) => estimate(registers).round() as i64,
         }
     }
 
     /// The registers, or else the marks in little-endian order, which are always fewer bytes.
-    fn into_bytes(mut self) -> Vec<u8> {
-        self.tidy();
-        match self {
+    fn to_bytes(&self) -> Vec<u8> {
+        match &*self.tidied() {
             Self::Marks(marks) => marks.iter().flat_map(|mark| mark.to_le_bytes()).collect(),
             Self::Registers(registers) => registers.to_vec(),
         }
@@ -172,10 +196,9 @@ impl Accumulator for Approximate {
             }),
         }?;
         self.marks += marks.len();
-        let fetch = |sketch: &Sketch, row: usize| {
-            if let Sketch::Registers(registers) = sketch {
-                prefetch(registers.as_slice(), register_of(marks[row]));
-            }
+        let fetch = |sketch: &Sketch, row: usize| match sketch {
+            Sketch::Marks(marks) => prefetch(marks, marks.len()),
+            Sketch::Registers(registers) => prefetch(registers.as_slice(), register_of(marks[row])),
         };
         self.sketches.update_through(
             rows.cells,
@@ -187,14 +210,15 @@ impl Accumulator for Approximate {
     }
 
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
-        let estimates = cells.iter().map(|&cell| self.sketches[cell].clone().estimate());
-        Ok(Arc::new(Int64Array::from_iter_values(estimates)))
+        let estimates =
+            cells.par_iter().with_min_len(64).map(|&cell| self.sketches[cell].estimate());
+        Ok(Arc::new(Int64Array::from(estimates.collect::<Vec<_>>())))
     }
 }
 
 impl Mergeable for Approximate {
     fn export(&self, cells: &[u32]) -> Result<Vec<ArrayRef>> {
-        let sketches = cells.iter().map(|&cell| self.sketches[cell].clone().into_bytes());
+        let sketches = cells.iter().map(|&cell| self.sketches[cell].to_bytes());
         Ok(vec![Arc::new(BinaryArray::from_iter_values(sketches))])
     }
 
@@ -202,17 +226,32 @@ impl Mergeable for Approximate {
         for (&cell, bytes) in cells.iter().zip(states[0].as_binary::<i32>()) {
             let (sketch, bytes) = (&mut self.sketches[cell], bytes.unwrap_or_default());
             self.marks += bytes.len() / size_of::<u32>();
-            if bytes.len() == REGISTERS {
-                sketch
-                    .registers()
-                    .iter_mut()
-                    .zip(bytes)
-                    .for_each(|(own, other)| *own = (*own).max(*other));
+            if let Ok(registers) = bytes.try_into() {
+                sketch.merge(registers);
             } else if let (marks, []) = bytes.as_chunks() {
                 marks.iter().for_each(|mark| sketch.add(u32::from_le_bytes(*mark)));
             } else {
                 return Err(Error::data("an approximate count's state is damaged"));
             }
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, to: &[u32], other: &dyn Mergeable, from: &[u32]) -> Result<()> {
+        let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else {
+            return self.import(to, &other.export(from)?);
+        };
+        for (&cell, other) in to.iter().zip(other.sketches.of(from)) {
+            self.marks += match other {
+                Sketch::Marks(marks) => {
+                    marks.iter().for_each(|&mark| self.sketches[cell].add(mark));
+                    marks.len()
+                }
+                Sketch::Registers(registers) => {
+                    self.sketches[cell].merge(registers);
+                    MAX_MARKS
+                }
+            };
         }
         Ok(())
     }

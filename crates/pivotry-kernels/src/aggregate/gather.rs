@@ -42,6 +42,7 @@ pub(super) fn gathering<'a>(
         chunks,
         cells: 0,
         bytes: 0,
+        latest: Some(-1),
         index: OnceLock::new(),
         finish,
     })
@@ -54,6 +55,8 @@ struct Gather {
     chunks: Vec<Chunk>,
     cells: usize,
     bytes: usize,
+    /// The position of the latest row, as long as all have come in input order.
+    latest: Option<i64>,
     index: OnceLock<Index>,
     finish: Finish,
 }
@@ -82,6 +85,10 @@ impl Gather {
             chunks.push(plain(column, chunks[0].data_type())?);
             self.bytes += bytes_of(column);
         }
+        self.latest = self.latest.and_then(|latest| {
+            let mut positions = (0..cells.len()).map(|row| positions.get(row));
+            positions.try_fold(latest, |latest, next| (next > latest).then_some(next))
+        });
         let (first, positions) = match positions {
             Positions::From(first) => (first, None),
             Positions::Each(each) => (0, Some(each.to_vec())),
@@ -152,7 +159,7 @@ impl Accumulator for Gather {
     fn finish(&self, cells: &[u32]) -> Result<ArrayRef, Fault> {
         let (offsets, mut rows) = self.rows(cells)?;
         let mut placed = Vec::new();
-        for cell in offsets.windows(2) {
+        for cell in offsets.windows(2).filter(|_| self.latest.is_none()) {
             // Each thread's rows are in order already, and this sort merges such runs.
             let rows = &mut rows[cell[0] as usize..cell[1] as usize];
             placed.extend(rows.iter().map(|row| (self.position(row), row.0 as u32, row.1 as u32)));

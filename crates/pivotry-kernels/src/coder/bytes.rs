@@ -26,9 +26,10 @@ struct Known {
     long: Vec<u8>,
 }
 
-struct Stretch<'a> {
+struct Stretch<'a, K> {
     known: &'a mut Known,
-    keys: &'a [&'a [u8]],
+    /// The key at each place.
+    key: K,
     digests: &'a [u128; STRETCH],
 }
 
@@ -46,7 +47,7 @@ impl Known {
     }
 }
 
-impl Keys for Stretch<'_> {
+impl<'k, K: Fn(usize) -> &'k [u8]> Keys for Stretch<'_, K> {
     fn count(&self) -> usize {
         self.known.records.len()
     }
@@ -65,13 +66,13 @@ impl Keys for Stretch<'_> {
     fn is(&self, place: usize, id: usize) -> bool {
         let (digest, record) = (self.digests[place], u128::from_le_bytes(self.known.records[id]));
         match (digest >> (8 * INLINE)) as u8 {
-            LONG => digest >> 64 == record >> 64 && self.known.key(id) == self.keys[place],
+            LONG => digest >> 64 == record >> 64 && self.known.key(id) == (self.key)(place),
             _ => digest == record,
         }
     }
 
     fn add(&mut self, place: usize) {
-        let (key, Known { records, long, .. }) = (self.keys[place], &mut *self.known);
+        let (key, Known { records, long, .. }) = ((self.key)(place), &mut *self.known);
         let start = if key.len() > INLINE { long.len() } else { 0 };
         records.push((self.digests[place] | start as u128).to_le_bytes());
         if key.len() > INLINE {
@@ -106,20 +107,60 @@ impl ByteCoder {
     }
 
     pub(super) fn encode(&mut self, batch: &[&[u8]]) -> Vec<u32> {
-        let (most, known) = (self.len() + batch.len(), &mut self.known);
+        self.encode_by(batch.len(), |row| batch[row], |row, hasher| digest(batch[row], hasher))
+    }
+
+    /// For keys that lie end to end, where a short one takes one load and no branch on its length.
+    pub(super) fn encode_packed(&mut self, offsets: &[i32], bytes: &[u8]) -> Vec<u32> {
+        let key = |row: usize| &bytes[offsets[row] as usize..offsets[row + 1] as usize];
+        self.encode_by(
+            offsets.len() - 1,
+            key,
+            #[inline(always)]
+            |row, hasher| {
+                let (start, end) = (offsets[row] as usize, offsets[row + 1] as usize);
+                match (bytes.get(start..start + 16), SHORT_KEYS.get(end.wrapping_sub(start))) {
+                    (Some(padded), Some([mask, length])) => {
+                        u128::from_le_bytes(padded.try_into().unwrap_or_default()) & mask | length
+                    }
+                    _ => digest(key(row), hasher),
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn encode_by<'k>(
+        &mut self,
+        rows: usize,
+        key: impl Fn(usize) -> &'k [u8],
+        digest: impl Fn(usize, &RandomState) -> u128,
+    ) -> Vec<u32> {
+        let (most, known) = (self.len() + rows, &mut self.known);
         make_room(&mut known.records, most);
-        let mut ids = vec![0; batch.len()];
+        let (mut ids, hasher) = (vec![0; rows], known.hasher.clone());
         let (mut digests, mut hashes) = ([0; STRETCH], [0; STRETCH]);
-        for (keys, ids) in batch.chunks(STRETCH).zip(ids.chunks_mut(STRETCH)) {
-            for ((key, digested), hash) in keys.iter().zip(&mut digests).zip(&mut hashes) {
-                *digested = digest(key, &known.hasher);
-                *hash = hash_of(*digested, &known.hasher);
+        for (ids, first) in ids.chunks_mut(STRETCH).zip((0..).step_by(STRETCH)) {
+            for ((digested, hash), row) in digests.iter_mut().zip(&mut hashes).zip(first..rows) {
+                *digested = digest(row, &hasher);
+                *hash = hash_of(*digested, &hasher);
             }
-            self.table.encode(&hashes, ids, &mut Stretch { known, keys, digests: &digests });
+            let key = |place| key(first + place);
+            self.table.encode(&hashes, ids, &mut Stretch { known, key, digests: &digests });
         }
         ids
     }
 }
+
+/// For each length of a short key, the bits of its [`Record`] that it fills, and those of that length.
+static SHORT_KEYS: [[u128; 2]; INLINE + 1] = {
+    let (mut keys, mut length) = ([[0; 2]; INLINE + 1], 0);
+    while length <= INLINE {
+        keys[length] = [(1 << (8 * length)) - 1, (length as u128) << (8 * INLINE)];
+        length += 1;
+    }
+    keys
+};
 
 /// A key's [`Record`], less a long key's start. Overlapping loads stand in for a copy of variable length,
 /// which is far slower.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use pivotry_base::Result;
@@ -126,7 +126,7 @@ impl ColumnCoder {
         table: &mut [u32],
     ) -> Result<usize> {
         // Each code is written, and kept only if it is new: a branch here would be unpredictable.
-        let (mut new, mut count) = (vec![0; codes.len() + 1], 0);
+        let (mut new, mut count) = (vec![0; codes.len().min(table.len()) + 1], 0);
         for &code in codes {
             let entry = &mut table[code as usize];
             new[count] = code;
@@ -135,7 +135,13 @@ impl ColumnCoder {
         }
         new.truncate(count);
         let new = Int32Array::from(new);
-        let picked = coded(new.clone(), entries)?;
+        // Writers list entries as they first meet them, so the new ones mostly stand in a row.
+        let picked = match new.values().first() {
+            Some(&first) if new.values().iter().copied().eq(first..first + count as i32) => {
+                entries.slice(first as usize, count)
+            }
+            _ => coded(new.clone(), entries)?,
+        };
         for (&code, id) in new.values().iter().zip(self.encode_values(&picked)?) {
             table[code as usize] = id;
         }
@@ -143,6 +149,10 @@ impl ColumnCoder {
     }
 
     fn encode_values(&mut self, column: &ArrayRef) -> Result<Vec<u32>> {
+        let texts = column.as_string_opt::<i32>().filter(|texts| texts.null_count() == 0);
+        if let (Some(texts), Values::Bytes(_, coder)) = (texts, &mut self.values) {
+            return Ok(coder.encode_packed(texts.offsets(), texts.values()));
+        }
         let (ids, nulls) = match &mut self.values {
             Values::Words(shape, coder) => shape.read(column, |words, nulls| {
                 (on_valid(words, nulls, |words| coder.encode(words)), nulls.cloned())

@@ -20,6 +20,7 @@ use pivotry_base::{Error, Result};
 
 use super::value::holds;
 use super::{Expr, Kernel, Node, Spelling, Value, members};
+use crate::shape::pack;
 
 impl Expr {
     /// The value for each row. Both the batch's columns and the result may be coded.
@@ -243,9 +244,22 @@ impl Applied<'_> {
         Ok(match entries.data_type() {
             flat if flat.is_primitive() || is_text(flat) => Arc::new(coded.with_values(entries)),
             DataType::Null => new_null_array(&DataType::Null, coded.len()),
+            DataType::Boolean if entries.null_count() == 0 => {
+                truths(entries.as_boolean(), coded.keys())
+            }
             _ => take(&entries, coded.keys(), None)?,
         })
     }
+}
+
+/// The entry of each code. Looking up bytes is several times quicker than Arrow's `take` of bits.
+fn truths(entries: &BooleanArray, codes: &Int32Array) -> ArrayRef {
+    let entries: Vec<u8> = entries.values().iter().map(u8::from).collect();
+    // The code under a null may point anywhere.
+    let flags = codes.values().iter().map(|&code| entries.get(code as usize).copied().unwrap_or(0));
+    let mut flags: Vec<u8> = flags.collect();
+    flags.resize(codes.len().next_multiple_of(8), 0);
+    Arc::new(BooleanArray::new(pack(&flags, codes.len()), codes.nulls().cloned()))
 }
 
 /// Dates as codes for the days from their first to their last, if those are few.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, UInt32Array};
 use arrow::compute::take_arrays;
 use arrow::datatypes::Int64Type;
-use pivotry_base::Result;
-use pivotry_base::coded::{coded_batch, compact};
+use pivotry_base::coded::coded_batch;
+use pivotry_base::{Result, compact};
 
 use super::setup::Setup;
 use super::state;

@@ -15,7 +15,7 @@ use pivotry_base::coded::{plain, value_type};
 
 pub(crate) use bytes::{Bytes, OwnedBytes};
 pub(crate) use order::OrderKeys;
-pub(crate) use words::{Words, float_array, float_of_word};
+pub(crate) use words::{Words, float_array, float_of_word, pack};
 
 /// What values are read for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -206,7 +206,7 @@ fn split_nulls<T: Copy + Default>(
 }
 
 /// Turns bytes that are 0 or 1 into bits: the product gathers eight of them in its top byte.
-fn pack(flags: &[u8], len: usize) -> BooleanBuffer {
+pub(crate) fn pack(flags: &[u8], len: usize) -> BooleanBuffer {
     let bits = |eight: &[u8; 8]| {
         (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
     };

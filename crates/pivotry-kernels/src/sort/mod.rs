@@ -7,7 +7,8 @@
 mod columns;
 mod prefix;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array};
 use arrow::buffer::BooleanBuffer;
@@ -15,7 +16,7 @@ use arrow::compute::{concat, filter_record_batch, take_arrays, take_record_batch
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::row::Rows;
 use pivotry_base::coded::{coded_batch, concat_batches, join, plain_batch, value_type};
-use pivotry_base::{Batches, Error, Result};
+use pivotry_base::{Batches, Error, Result, lock, picked};
 use rayon::prelude::*;
 
 use crate::Thresholds;
@@ -29,6 +30,9 @@ use prefix::Packing;
 const BATCHES_PER_PART: usize = 4;
 const MAX_PARTS: usize = 512;
 const SAMPLES_PER_PART: usize = 16;
+
+/// Past this limit, ruling rows out as they come saves less than it costs.
+const MOST_LIMIT: usize = 1 << 18;
 
 /// What to sort by.
 #[derive(Clone, Debug)]
@@ -63,6 +67,10 @@ pub struct Sorter {
     keys: Vec<(usize, bool)>,
     encoder: OrderKeys,
     limit: Option<usize>,
+    /// With a limit, a word of the first key that enough rows are known to reach.
+    bound: AtomicI64,
+    /// The least words so far, from which that bound comes.
+    best: Mutex<Vec<i64>>,
     batch_rows: usize,
 }
 
@@ -105,6 +113,8 @@ impl Sorter {
             keys,
             encoder: OrderKeys::new(types, Purpose::Key)?,
             limit: sort.limit,
+            best: Mutex::default(),
+            bound: AtomicI64::new(i64::MAX),
             batch_rows: thresholds.batch_rows,
         })
     }
@@ -112,10 +122,14 @@ impl Sorter {
     /// Prepares a batch, whose columns may be coded. Any thread may do this.
     pub fn key(&self, batch: &RecordBatch) -> Result<Keyed> {
         let batch = self.extend(batch)?;
-        match self.limit.filter(|&limit| limit < batch.num_rows()) {
-            Some(limit) => self.first_rows(&self.contenders(batch, limit)?, limit).map(Keyed),
-            None => Ok(Keyed(batch)),
+        let Some(limit) = self.limit.filter(|&limit| limit <= MOST_LIMIT) else {
+            return Ok(Keyed(batch));
+        };
+        let (rows, mut batch) = (batch.num_rows(), self.contenders(batch, limit)?);
+        if batch.num_rows() > limit {
+            batch = self.first_rows(&batch, limit)?;
         }
+        picked(&self.extended, batch, rows).map(Keyed)
     }
 
     fn extend(&self, batch: &RecordBatch) -> Result<RecordBatch> {
@@ -138,13 +152,26 @@ impl Sorter {
             return Ok(batch);
         };
         let (words, nulls) = shape.words(batch.column(column))?;
-        let mut words: Vec<i64> =
-            words.iter().map(|&word| if descending { !word } else { word }).collect();
-        nulls
-            .iter()
-            .for_each(|nulls| (!nulls.inner()).set_indices().for_each(|row| words[row] = i64::MAX));
-        let bound = *words.clone().select_nth_unstable(limit).1;
-        let keeps = BooleanBuffer::collect_bool(words.len(), |row| words[row] <= bound);
+        let (flip, is_null) = (if descending { !0 } else { 0 }, nulls.map(|nulls| !nulls.inner()));
+        let within = |bound: i64| {
+            let keeps = BooleanBuffer::collect_bool(words.len(), |row| words[row] ^ flip <= bound);
+            // Nulls sort last, so they contend only while there is no bound.
+            match &is_null {
+                Some(is_null) if bound < i64::MAX => &keeps & &!is_null,
+                _ => keeps,
+            }
+        };
+        let mut keeps = within(self.bound.load(Relaxed));
+        let valid = is_null.as_ref().map_or(keeps.clone(), |is_null| &keeps & &!is_null);
+        let mut best = lock(&self.best);
+        best.extend(valid.set_indices().map(|row| words[row] ^ flip));
+        if best.len() > 2 * limit {
+            let bound = *best.select_nth_unstable(limit).1;
+            best.truncate(limit + 1);
+            self.bound.fetch_min(bound, Relaxed);
+            keeps = within(bound);
+        }
+        drop(best);
         Ok(filter_record_batch(&batch, &BooleanArray::from(keeps))?)
     }
 
@@ -166,7 +193,8 @@ impl Sorter {
 
     /// Sorts a few batches, which come in input order, on this thread.
     pub fn sort(&self, batches: &[RecordBatch]) -> Result<Batches> {
-        let keyed = batches.iter().map(|batch| self.key(batch)).collect::<Result<_>>()?;
+        let keyed =
+            batches.iter().map(|batch| self.extend(batch).map(Keyed)).collect::<Result<_>>()?;
         let sorted = self.deal(keyed, usize::MAX)?;
         Ok(Box::new((0..sorted.parts()).flat_map(move |part| sorted.part(part))))
     }

@@ -29,7 +29,8 @@ pub(super) fn from_source(
     let passes = Passes {
         pruner: Pruner::new(&source.schema),
         thresholds,
-        keep_codes: !rest.iter().any(|node| matches!(node, Node::Group(_) | Node::Sort(_))),
+        keep_codes: matches!(rest[..], [Node::Sort(_), Node::Limit(_), ..])
+            || !rest.iter().any(|node| matches!(node, Node::Group(_) | Node::Sort(_))),
         may_copy: rest.is_empty() && source.is_columnar,
     };
     let passes = passes.of(&nodes, &needs[head])?;

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::{Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
-use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result};
+use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result, picked};
 use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{Exploder, GroupBy, Named, Sort, Unpivoter, check_distinct};
 
@@ -129,7 +129,8 @@ impl RowOperator {
             (_, rows) => notes.leave_out(Cause::Filter, rows),
         }
         let columns = columns.iter().map(|&column| keeps.filter(batch.column(column)));
-        coded_batch(&self.schema, columns.collect::<Result<_, _>>()?, keeps.count())
+        let kept = coded_batch(&self.schema, columns.collect::<Result<_, _>>()?, keeps.count())?;
+        picked(&self.schema, kept, batch.num_rows())
     }
 }
 

@@ -84,7 +84,8 @@ impl Plain {
                 8 * count
             }
             Self::Decimals(numbers, size) => {
-                numbers.extend(page.get(..count * *size)?.chunks_exact(*size).map(decimal));
+                let starts = (0..page.get(..count * *size)?.len()).step_by(*size);
+                numbers.extend(starts.map(|start| decimal(&page[start..], *size)));
                 count * *size
             }
             Self::Bytes(strings) => {
@@ -177,10 +178,12 @@ impl ByteStrings {
     }
 }
 
-/// A decimal's bytes, most significant first, of which there are 1 to 16.
-fn decimal(bytes: &[u8]) -> i128 {
-    let rest = bytes[1..].iter();
-    rest.fold(i128::from(bytes[0] as i8), |number, &byte| number << 8 | i128::from(byte))
+/// The decimal in the first 1 to 16 bytes, most significant first.
+#[inline(always)]
+fn decimal(bytes: &[u8], size: usize) -> i128 {
+    let padded = bytes.first_chunk().copied();
+    let padded = padded.unwrap_or_else(|| std::array::from_fn(|at| *bytes.get(at).unwrap_or(&0)));
+    i128::from_be_bytes(padded) >> (128 - 8 * size)
 }
 
 #[allow(unsafe_code)]

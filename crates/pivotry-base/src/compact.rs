@@ -1,0 +1,90 @@
+//! Batches that hold on to little beside their own rows, as slices of dictionaries and views do not.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array, NullBufferBuilder, RecordBatch};
+use arrow::compute::concat;
+use arrow::datatypes::{DataType, Field, Int32Type, SchemaRef};
+use arrow_select::dictionary::garbage_collect_any_dictionary;
+
+use crate::Result;
+use crate::coded::{coded, coded_batch, join, plain, value_type};
+
+/// One batch of several, for storing. There must be at least one.
+pub fn compact(logical: &SchemaRef, batches: &[RecordBatch]) -> Result<RecordBatch> {
+    let rows = batches.iter().map(RecordBatch::num_rows).sum();
+    let columns = logical.fields().iter().enumerate().map(|(column, field)| {
+        compact_column(field, &batches.iter().map(|batch| batch.column(column)).collect::<Vec<_>>())
+    });
+    coded_batch(logical, columns.collect::<Result<_>>()?, rows)
+}
+
+/// A batch that was picked from one of `rows_before` rows. If few are left, they let go of the large
+/// dictionaries and buffers of the others: whoever gathers such batches would hold on to all of those.
+pub fn picked(logical: &SchemaRef, batch: RecordBatch, rows_before: usize) -> Result<RecordBatch> {
+    const LEAST_ENTRIES: usize = 256;
+    let is_small = |column: &ArrayRef| match column.as_any_dictionary_opt() {
+        Some(coded) => coded.values().len() <= LEAST_ENTRIES.max(batch.num_rows()),
+        None => !column.data_type().is_nested() && !is_view(column.data_type()),
+    };
+    if 8 * batch.num_rows() >= rows_before || batch.columns().iter().all(is_small) {
+        return Ok(batch);
+    }
+    let columns = logical.fields().iter().zip(batch.columns()).map(|(field, column)| {
+        if is_small(column) { Ok(Arc::clone(column)) } else { compact_column(field, &[column]) }
+    });
+    coded_batch(logical, columns.collect::<Result<_>>()?, batch.num_rows())
+}
+
+fn compact_column(logical: &Field, parts: &[&ArrayRef]) -> Result<ArrayRef> {
+    if value_type(logical.data_type()) == logical.data_type()
+        && let Some(coded) = join_codes(parts)
+    {
+        return coded;
+    }
+    let parts = parts.iter().map(|part| plain(part, logical.data_type()));
+    let parts = parts.collect::<Result<Vec<_>>>()?;
+    let joined = join(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>(), concat)?;
+    Ok(match joined.data_type() {
+        DataType::Utf8View => Arc::new(joined.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(joined.as_binary_view().gc()),
+        DataType::Dictionary(..) if logical.dict_is_ordered() != Some(true) => {
+            garbage_collect_any_dictionary(joined.as_any_dictionary())?
+        }
+        _ => joined,
+    })
+}
+
+fn is_view(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Utf8View | DataType::BinaryView)
+}
+
+/// Coded parts as one coded column, if their dictionaries are small beside their rows.
+fn join_codes(parts: &[&ArrayRef]) -> Option<Result<ArrayRef>> {
+    let rows = parts.iter().map(|part| part.len()).sum();
+    let parts = parts.iter().map(|part| part.as_dictionary_opt::<Int32Type>());
+    let parts = parts.collect::<Option<Vec<_>>>()?;
+    let runs = || parts.chunk_by(|a, b| Arc::ptr_eq(a.values(), b.values()));
+    let entries: Vec<&dyn Array> = runs().map(|run| run[0].values().as_ref()).collect();
+    if is_view(entries[0].data_type())
+        || 4 * entries.iter().map(|entries| entries.len()).sum::<usize>() > rows
+    {
+        return None;
+    }
+    let (mut codes, mut nulls, mut before) =
+        (Vec::with_capacity(rows), NullBufferBuilder::new(rows), 0);
+    for run in runs() {
+        for keys in run.iter().map(|part| part.keys()) {
+            codes.extend(keys.values().iter().map(|code| code.wrapping_add(before)));
+            match keys.nulls() {
+                Some(own) => nulls.append_buffer(own),
+                None => nulls.append_n_non_nulls(keys.len()),
+            }
+        }
+        before += run[0].values().len() as i32;
+    }
+    Some(
+        join(&entries, concat)
+            .and_then(|entries| coded(Int32Array::new(codes.into(), nulls.finish()), &entries)),
+    )
+}
