@@ -3,6 +3,8 @@
     benches/run                              the main jobs, from file to file
     benches/run --set breadth --set memory   a broader set, and pivots of Arrow tables in memory
     benches/run --set dialects               jobs of XMPro, StreamSets and DataStage
+    benches/run --large                      past a memory limit, and very wide or long shapes (25 GB of disk)
+    benches/run --scaling                    Pivotry alone: a second thread, and ten times the rows
     benches/run pivot-small sort             some jobs by name
     benches/run --file my.parquet --by store --on month --agg 'sum(amount)'
 
@@ -11,22 +13,17 @@ Each time is the best of --runs. The exit status is 1 if an answer is wrong.
 
 import argparse
 import math
-import multiprocessing
 import re
 import sys
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
 
-from . import check, data, dialects, forms, jobs, measure, report
+from . import check, data, dialects, forms, jobs, large, measure, report, scaling
 from .forms import Job
-from .measure import Figures
+from .measure import Figures, apart
 from .peers import PEERS, Task
 
 SETS = {"main": jobs.MAIN, "breadth": jobs.BREADTH, "dialects": dialects.JOBS, "memory": jobs.IN_MEMORY}
-T = TypeVar("T")
 # The arguments, a set, an index in it, and the folder for outputs.
 Place = tuple[argparse.Namespace, str, int, Path]
 
@@ -35,6 +32,8 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("benches/run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="JOB")
     parser.add_argument("--set", action="append", choices=SETS, dest="sets")
+    parser.add_argument("--large", action="store_true")
+    parser.add_argument("--scaling", action="store_true")
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
@@ -76,10 +75,16 @@ def chosen(args: argparse.Namespace, set_name: str) -> list[Job]:
     return [job for job in SETS[set_name] if not args.names or job.name in args.names]
 
 
+def inputs(args: argparse.Namespace) -> Path:
+    return Path(args.data or args.build.parent / "bench-data").resolve() / f"{args.rows}-{args.seed}"
+
+
 def task_for(args: argparse.Namespace, set_name: str, index: int, folder: Path, engine: str) -> Task:
     job = chosen(args, set_name)[index]
-    inputs = (args.data or args.build.parent / "bench-data").resolve() / f"{args.rows}-{args.seed}"
-    return Task(job, inputs / job.source, folder / f"{engine}.{job.output}", set_name == "memory")
+    source = inputs(args) / job.source
+    if not source.exists():
+        apart(data.make, source, args.rows, args.seed)
+    return Task(job, source, folder / f"{engine}.{job.output}", set_name == "memory")
 
 
 def time_peer(place: Place, peer: str, formulation: int, to_beat: float, to_file: bool = False) -> Figures:
@@ -89,17 +94,9 @@ def time_peer(place: Place, peer: str, formulation: int, to_beat: float, to_file
     return measure.peer(peer, formulation, task, 1 if to_file else place[0].runs, to_beat)
 
 
-def apart(function: Callable[..., T], *args: Any) -> T:
-    """Calls a function in a process of its own, so that no engine inherits another's memory or threads."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *args).result()
-
-
 def compare(args: argparse.Namespace, set_name: str, index: int, folder: Path) -> report.Result:
     place = (args, set_name, index, folder)
     task = task_for(*place, "pivotry")
-    if not task.source.exists():
-        apart(data.make, task.source, args.rows, args.seed)
     peers: dict[str, Figures] = {}
     for peer in args.peers:
         for formulation in range(len(getattr(task.job, peer))):
@@ -120,6 +117,15 @@ def compare(args: argparse.Namespace, set_name: str, index: int, folder: Path) -
 
 def main() -> int:
     args = arguments()
+    if args.large:
+        return int(not large.run(args.build, inputs(args), args.rows, args.seed, args.runs))
+    if args.scaling:
+        print(scaling.HEADING)
+        for index in range(len(chosen(args, "main"))):
+            with tempfile.TemporaryDirectory() as folder:
+                task = task_for(args, "main", index, Path(folder), "pivotry")
+                print(scaling.line(args.build, task, args.runs), flush=True)
+        return 0
     sets: dict[str, list[report.Result]] = {}
     for name in args.sets or (["main", "breadth", "dialects"] if args.names else ["main"]):
         if count := len(chosen(args, name)):

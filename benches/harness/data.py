@@ -145,10 +145,18 @@ WRITERS: dict[str, Callable[[pa.Table, Path], object]] = {
 }
 
 
+def kept(path: Path, write: Callable[[Path, int, int], object], rows: int, seed: int) -> Path:
+    """An input, which is written unless it is there already."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(f"unfinished-{path.name}")
+        write(unfinished, rows, seed)
+        unfinished.rename(path)
+    return path
+
+
 def make(path: Path, rows: int, seed: int) -> None:
     """Writes the input that a name such as `sales.zstd.parquet` stands for."""
     name, storage = path.name.split(".", 1)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f"unfinished-{path.name}")
-    WRITERS[storage](TABLES[name](np.random.default_rng([seed, zlib.crc32(name.encode())]), rows), unfinished)
-    unfinished.rename(path)
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+    kept(path, lambda path, rows, _: WRITERS[storage](TABLES[name](rng, rows), path), rows, seed)

@@ -2,15 +2,20 @@
 
 import json
 import math
+import multiprocessing
 import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 from .peers import PEERS, Task
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -18,6 +23,16 @@ class Figures:
     seconds: float
     peak_bytes: int
     output_bytes: int
+    processor_seconds: float = 0
+
+    def __str__(self) -> str:
+        return f"{self.seconds:6.2f} s{self.peak_bytes / 2**20:6.0f} MB"
+
+
+def apart(function: Callable[..., T], *args: Any) -> T:
+    """Calls a function in a process of its own, so that no engine inherits another's memory or threads."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
 
 
 def best_of(runs: int, attempt: Callable[[], float], output: Path, to_beat: float = math.inf) -> float:
@@ -56,21 +71,23 @@ def peer(name: str, formulation: int, task: Task, runs: int, to_beat: float) -> 
     return Figures(best_of(runs, attempt, task.output, to_beat), peaks[0], size(task.output))
 
 
-def pivotry(build: Path, task: Task, runs: int) -> Figures:
+def pivotry(build: Path, task: Task, runs: int, *flags: str) -> Figures:
     """From file to file it is timed as a whole process, start-up included."""
     job = task.output.with_name("job.json")
     write = {"compression": task.job.codec} if task.job.output == "parquet" else {}
     keys = {"input": str(task.source), "output": str(task.output), "write": write, "steps": task.job.steps}
     job.write_text(json.dumps(task.job.stage or keys))
-    command: list[str | Path] = [build / "pivotry", "run", job, "-i", task.source, "-o", task.output]
+    command: list[str | Path] = [build / "pivotry", "run", job, "-i", task.source, "-o", task.output, *flags]
     if task.in_memory:
         return Figures(float(subprocess.check_output([build / "examples/in_memory", job, str(runs)])), 0, 0)
-    peaks = []
+    peaks, processor = [], {}
 
     def attempt() -> float:
         launch = Path(__file__).with_name("launch.py")
-        seconds, peak = subprocess.check_output([sys.executable, "-IS", launch, *command]).split()
+        seconds, peak, busy = subprocess.check_output([sys.executable, "-IS", launch, *command]).split()
         peaks.append(int(peak))
+        processor[float(seconds)] = float(busy)
         return float(seconds)
 
-    return Figures(best_of(runs, attempt, task.output), max(peaks), size(task.output))
+    best = best_of(runs, attempt, task.output)
+    return Figures(best, max(peaks), size(task.output), processor[best])

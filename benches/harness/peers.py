@@ -1,7 +1,7 @@
 """How each peer runs a formulation, from a file to a file or on an Arrow table in memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ class Task:
     source: Path
     output: Path
     in_memory: bool
+    duckdb_settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def files(self) -> str:
@@ -70,7 +71,7 @@ def with_duckdb(sql: Sql, task: Task) -> Attempt:
     table = pq.read_table(task.source) if task.in_memory else None
 
     def attempt() -> None:
-        with duckdb.connect() as db:
+        with duckdb.connect(config=task.duckdb_settings) as db:
             db.execute("SET enable_progress_bar = false")
             if task.in_memory:
                 db.register("t", table)

@@ -5,6 +5,12 @@
 /// lists would each end in a huge page of their own that they hardly use.
 const GENEROUS: std::ops::Range<usize> = 2 << 20..128 << 20;
 
+/// A table of up to this size stays in a core's cache, where fetching ahead only costs.
+pub const CACHED_BYTES: usize = 256 * 1024;
+
+/// How many rows ahead an entry is fetched: enough to cover the wait for main memory.
+pub const AHEAD: usize = 32;
+
 /// Makes room for a list to have `len` items.
 pub fn make_room<T>(list: &mut Vec<T>, len: usize) {
     if len > list.capacity() && GENEROUS.contains(&(size_of::<T>() * len)) {

@@ -1,4 +1,4 @@
-//! Watching a run from another thread: the progress bar, and Ctrl-C.
+//! Watching a run from another thread: the progress bar, Ctrl-C, and the allocator's spare memory.
 
 use std::ffi::c_int;
 use std::sync::atomic::AtomicBool;
@@ -15,6 +15,12 @@ use crate::{INTERRUPTED, Result};
 /// Work that ends sooner than this shows no bar.
 const PATIENCE: Duration = Duration::from_millis(700);
 const TICK: Duration = Duration::from_millis(100);
+
+/// From this share of the memory limit on, the allocator must give back what it keeps for later.
+const NEAR_THE_LIMIT: f64 = 0.85;
+
+/// Memory is looked at this often once a tenth of the limit is in use.
+const QUICK_TICK: Duration = Duration::from_millis(10);
 
 /// How long a cancelled run has to clean up. One that waits on a silent pipe never notices.
 const GRACE: Duration = Duration::from_secs(3);
@@ -98,7 +104,13 @@ impl Drop for Watch {
 impl Watched {
     fn watch_until(&self, ended: &Receiver<()>) {
         let (started, mut cancelled) = (Instant::now(), None);
-        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+        let mut tick = 3 * QUICK_TICK;
+        while ended.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {
+            let share = self.progress.memory_share().unwrap_or(0.0);
+            if share > NEAR_THE_LIMIT {
+                mimalloc::collect(true);
+            }
+            tick = if share > 0.1 { QUICK_TICK } else { TICK };
             if self.cancel.check().is_err()
                 && cancelled.get_or_insert_with(Instant::now).elapsed() > GRACE
             {

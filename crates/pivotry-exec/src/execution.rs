@@ -1,6 +1,7 @@
 //! One attempt at a plan, over a source whose types are taken as they stand.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use arrow::array::RecordBatch;
@@ -58,6 +59,7 @@ impl Execution<'_> {
     pub(crate) fn start(&mut self, source: &Arc<dyn Source>) -> Result<Started> {
         let runner = self.runner;
         runner.progress.reset();
+        runner.progress.0.memory_limit.store(runner.pool.limit as u64, Relaxed);
         runner.plan.warnings().for_each(|warning| self.notes.warn(warning));
         let (passes, stage) = runner.plan.first_stage(&facts(source.as_ref(), &runner.plan))?;
         if let Some(as_written) = source.as_written(&stage.as_written)? {

@@ -167,12 +167,15 @@ impl Execution<'_> {
             Ok(footer) => (footer, None),
             Err(error) => (None, Some(Err(group.advise(error)))),
         };
+        let sparse = (failure.is_none() && grouped.is_sparse())
+            .then(|| (Arc::clone(&grouped), Arc::clone(&group)));
         let lanes = (0..grouped.batches()).map(move |index| {
             let (grouped, group) = (Arc::clone(&grouped), Arc::clone(&group));
             Ok(deferred(move || [grouped.batch(index).map_err(|error| group.advise(error))]))
         });
         Ok(Stream {
             footer: footer.into_iter().collect(),
+            sparse,
             ..Stream::new(schema, lanes.chain(failure))
         })
     }
@@ -199,7 +202,7 @@ impl Execution<'_> {
         let (schema, footer) = (widener.schema(), widener.total_row().into_iter().collect());
         let finished = std::mem::take(&mut *lock(&finished));
         let lanes = runs.merge(finished, pool, bounded.budget, move |long| widener.widen(long))?;
-        Ok(Stream { schema, lanes, footer })
+        Ok(Stream { footer, ..Stream::new(schema, lanes) })
     }
 
     fn each_part(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pivotry_base::{Error, ErrorKind, Result};
 use rayon::ThreadPool;
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 const MB: usize = 1 << 20;
 
@@ -28,7 +28,7 @@ const LEAST_GROUP_BYTES: usize = 16 * MB;
 /// does not reuse everything at once.
 pub struct Workers {
     pool: Arc<ThreadPool>,
-    limit: usize,
+    pub(crate) limit: usize,
 }
 
 impl Workers {
@@ -90,12 +90,26 @@ impl Deref for Workers {
 
 /// `None` on a system that does not say.
 fn allowed_bytes() -> Option<u64> {
-    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let (mut system, own) = own_process(ProcessRefreshKind::nothing())?;
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let nothing = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing);
-    let group = system.process(own).and_then(|process| process.cgroup_limits());
+    let group = system.process(own)?.cgroup_limits();
     Some(group.map_or(system.total_memory(), |group| group.total_memory)).filter(|&bytes| bytes > 0)
+}
+
+/// The resident memory of the whole process.
+pub(crate) fn resident_bytes() -> Option<u64> {
+    let (system, own) = own_process(ProcessRefreshKind::nothing().with_memory())?;
+    Some(system.process(own)?.memory())
+}
+
+fn own_process(details: ProcessRefreshKind) -> Option<(System, Pid)> {
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        false,
+        details.without_tasks(),
+    );
+    Some((system, own))
 }
 
 /// The bytes of a size such as `300MB` or `1.5g`, where a megabyte is 2^20 bytes.

@@ -93,6 +93,8 @@ pub(crate) struct Counters {
     /// 0 while it is not known.
     pub(crate) bytes_total: AtomicU64,
     pub(crate) bytes_spilled: AtomicU64,
+    /// 0 until the run has started.
+    pub(crate) memory_limit: AtomicU64,
     pub(crate) rows_read: AtomicU64,
     pub(crate) rows_skipped: AtomicU64,
     pub(crate) rows_written: AtomicU64,
@@ -119,6 +121,13 @@ impl Progress {
         self.0.rows_written.load(Relaxed)
     }
 
+    /// The resident memory of the whole process, as a share of the run's limit. An allocator that keeps
+    /// freed memory for later should give it back as this nears 1.
+    pub fn memory_share(&self) -> Option<f64> {
+        let limit = Some(self.0.memory_limit.load(Relaxed)).filter(|&bytes| bytes > 0)?;
+        Some(crate::memory::resident_bytes()? as f64 / limit as f64)
+    }
+
     pub(crate) fn reset(&self) {
         let Counters {
             bytes_read,
@@ -127,6 +136,7 @@ impl Progress {
             rows_read,
             rows_skipped,
             rows_written,
+            ..
         } = &*self.0;
         [bytes_read, bytes_total, bytes_spilled, rows_read, rows_skipped, rows_written]
             .iter()

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use pivotry_base::Result;
 use pivotry_io::ScratchTable;
 use pivotry_plan::planner::Pass;
@@ -31,6 +32,8 @@ impl Execution<'_> {
             bytes += batch.bytes();
             kept.push(batch);
         }
+        let source_rows =
+            (bytes <= most).then(|| kept.iter().map(RecordBatch::num_rows).sum::<usize>());
         let source = if bytes <= most {
             pivotry_io::from_batches(schema, kept, runner.piece_rows())?
         } else {
@@ -46,6 +49,8 @@ impl Execution<'_> {
             notes: self.notes.clone(),
             progress: Progress::default(),
         };
-        Ok(scanner.stream(passes.to_vec()))
+        // A pass over a few rows is too little work for a lane of its own.
+        let lanes = source_rows.map_or(1, |rows| (runner.piece_rows() / 4 / rows.max(1)).max(1));
+        Ok(scanner.stream(passes.to_vec()).joined(lanes))
     }
 }

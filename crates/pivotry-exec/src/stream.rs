@@ -9,6 +9,7 @@ use pivotry_plan::planner::RowOperator;
 
 use crate::Workers;
 use crate::ordered::{Lanes, Ordered};
+use crate::sort::Sparse;
 
 pub(crate) struct Stream {
     /// The logical schema; batches may be coded.
@@ -16,6 +17,8 @@ pub(crate) struct Stream {
     pub(crate) lanes: Lanes<RecordBatch>,
     /// Rows that follow all the lanes, and that a sort leaves there: a pivot's totals.
     pub(crate) footer: Vec<RecordBatch>,
+    /// The grouping whose result the lanes are, if that is far larger than the grouping itself.
+    pub(crate) sparse: Option<Sparse>,
 }
 
 impl Stream {
@@ -23,7 +26,7 @@ impl Stream {
         schema: SchemaRef,
         lanes: impl Iterator<Item = Result<Batches>> + Send + 'static,
     ) -> Self {
-        Self { schema, lanes: Box::new(lanes), footer: Vec::new() }
+        Self { schema, lanes: Box::new(lanes), footer: Vec::new(), sparse: None }
     }
 
     /// Batches that the calling thread makes, each as a lane of its own.
@@ -47,6 +50,17 @@ impl Stream {
     pub(crate) fn lane_per_batch(mut self, pool: &Arc<Workers>, cancel: &Cancel) -> Self {
         let (schema, footer) = (Arc::clone(&self.schema), std::mem::take(&mut self.footer));
         Self { footer, ..Self::of_batches(schema, Ordered::new(self.into_lanes(cancel), pool)) }
+    }
+
+    /// The same rows, with so many lanes joined into each.
+    pub(crate) fn joined(self, count: usize) -> Self {
+        let mut lanes = self.lanes.peekable();
+        let joined = std::iter::from_fn(move || {
+            lanes.peek()?;
+            let some = lanes.by_ref().take(count).collect::<Result<Vec<_>>>();
+            Some(some.map(|some| Box::new(some.into_iter().flatten()) as Batches))
+        });
+        Self { footer: self.footer, ..Self::new(self.schema, joined) }
     }
 
     /// The first rows. The lanes that are not needed for them are dropped.

@@ -8,6 +8,7 @@ use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use pivotry_base::coded::coded_batch;
 use pivotry_base::{BATCH_ROWS, Batches, Error, Notes, Result, Scan, batch_rows};
+use rayon::prelude::*;
 
 use super::decode::ColumnReader;
 use super::file::ParquetFile;
@@ -29,6 +30,9 @@ const PIECES_WANTED: usize = 8;
 /// What one leaf may add to a batch on average, which bounds the rows of long lists and long texts.
 const BATCH_ITEMS: usize = 8 * BATCH_ROWS;
 const BATCH_BYTES: usize = 8 << 20;
+
+/// A very wide table often has too few row groups for the threads, so they share its columns.
+const COLUMNS_FOR_A_TASK: usize = 128;
 
 /// Opens a Parquet file.
 pub(crate) fn open(store: Arc<dyn Store>) -> Result<Arc<dyn Source>> {
@@ -147,6 +151,11 @@ pub(super) struct RowGroupPiece {
 }
 
 impl RowGroupPiece {
+    /// A short row group is one batch however wide it is: each column's page is in memory anyway.
+    fn rows_at_once(&self) -> usize {
+        if self.group.rows() <= BATCH_ROWS / 4 { self.group.rows() } else { 0 }
+    }
+
     fn batch_rows(&self) -> usize {
         let leaves = || self.projection.columns.iter().flat_map(|column| &column.leaves);
         let rows_within = |limit: usize, total: i64| {
@@ -157,7 +166,7 @@ impl RowGroupPiece {
             let bytes = rows_within(BATCH_BYTES, chunk.uncompressed_size());
             rows_within(BATCH_ITEMS, chunk.num_values()).min(bytes)
         });
-        limits.fold(batch_rows(leaves().count()), usize::min).max(1)
+        limits.fold(batch_rows(leaves().count()).max(self.rows_at_once()), usize::min).max(1)
     }
 }
 
@@ -258,10 +267,13 @@ impl Decoder {
 impl Readers {
     /// The next rows of each column that is on the fast path.
     fn read_fast(&mut self, rows: usize, must_end: bool) -> Option<Vec<Option<ArrayRef>>> {
-        let arrays = self.fast.iter_mut().map(|reader| match reader {
+        let read = |reader: &mut Option<ColumnReader>| match reader {
             Some(reader) => reader.read(rows, must_end).map(Some),
             None => Some(None),
-        });
-        arrays.collect()
+        };
+        if self.fast.len() < 2 * COLUMNS_FOR_A_TASK {
+            return self.fast.iter_mut().map(read).collect();
+        }
+        self.fast.par_iter_mut().with_min_len(COLUMNS_FOR_A_TASK).map(read).collect()
     }
 }

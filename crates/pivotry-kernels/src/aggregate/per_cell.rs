@@ -4,15 +4,9 @@ use std::ops::{Index, IndexMut};
 
 use arrow::buffer::NullBuffer;
 
-use pivotry_base::memory::{make_room, prefetch};
+use pivotry_base::memory::{AHEAD, CACHED_BYTES, make_room, prefetch};
 
 use crate::shape::{Shape, for_each_valid};
-
-/// States of up to this size stay in a core's cache, where fetching ahead only costs.
-const CACHED_BYTES: usize = 256 * 1024;
-
-/// How many rows ahead a state is fetched: enough to cover the wait for main memory.
-const AHEAD: usize = 32;
 
 /// Counts the memory that kept values point to.
 #[derive(Default)]

@@ -8,9 +8,9 @@ use arrow::datatypes::DataType;
 use pivotry_base::Result;
 use pivotry_base::coded::coded;
 
-use super::NO_ID;
 use super::bytes::ByteCoder;
 use super::words::WordCoder;
+use super::{NO_ID, ids_in};
 use crate::Thresholds;
 use crate::shape::{AnyShape, Bytes, Purpose, Shape, Words, codes_of};
 
@@ -109,7 +109,7 @@ impl ColumnCoder {
             unused: entries.len(),
         });
         let table = known.ids.as_mut_slice();
-        let mut ids: Vec<u32> = codes.iter().map(|&code| table[code as usize]).collect();
+        let mut ids = ids_in(table, codes, |code| code as usize);
         if known.unused > 0 && ids.contains(&NO_ID) {
             known.unused -= self.add_entries(codes, entries, table)?;
             ids.iter_mut().zip(codes).for_each(|(id, &code)| *id = table[code as usize]);

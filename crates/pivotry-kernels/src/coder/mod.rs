@@ -13,6 +13,7 @@ mod words;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
+use pivotry_base::memory::{AHEAD, CACHED_BYTES, prefetch};
 use pivotry_base::{Error, Result};
 
 use crate::Thresholds;
@@ -89,6 +90,22 @@ impl KeyCoder {
             None => self.columns.iter().map(|coder| coder.keys(ids)).collect(),
         }
     }
+}
+
+/// The entry of a table at each key's place, or [`NO_ID`] outside it.
+#[inline(always)]
+fn ids_in<K: Copy>(table: &[u32], keys: &[K], place: impl Fn(K) -> usize) -> Vec<u32> {
+    let id = |key: K| table.get(place(key)).copied().unwrap_or(NO_ID);
+    if size_of_val(table) <= CACHED_BYTES || keys.len() <= AHEAD {
+        return keys.iter().map(|&key| id(key)).collect();
+    }
+    let mut ids = Vec::with_capacity(keys.len());
+    ids.extend(keys.iter().zip(&keys[AHEAD..]).map(|(&key, &later)| {
+        prefetch(table, place(later));
+        id(key)
+    }));
+    ids.extend(keys[ids.len()..].iter().map(|&key| id(key)));
+    ids
 }
 
 /// Fails if a batch could take a table past the ids that there are.

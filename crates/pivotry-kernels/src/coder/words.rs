@@ -4,7 +4,7 @@ use ahash::RandomState;
 use pivotry_base::ids::{IdTable, Keys, STRETCH};
 use pivotry_base::memory::{make_room, prefetch};
 
-use super::NO_ID;
+use super::{NO_ID, ids_in};
 use crate::Thresholds;
 
 /// Words sampled from a batch to tell whether it comes in runs.
@@ -105,8 +105,7 @@ impl WordCoder {
 fn look_up(table: &mut [u32], least: i64, words: &mut Vec<i64>, batch: &[i64]) -> Option<Vec<u32>> {
     // Known words are looked up without a branch, so that their cache misses overlap.
     let place = |word: i64| usize::try_from(word.wrapping_sub(least) as u64).unwrap_or(usize::MAX);
-    let mut ids: Vec<u32> =
-        batch.iter().map(|&word| table.get(place(word)).copied().unwrap_or(NO_ID)).collect();
+    let mut ids = ids_in(table, batch, place);
     for (ids, batch) in
         ids.chunks_mut(STRETCH).zip(batch.chunks(STRETCH)).filter(|(ids, _)| ids.contains(&NO_ID))
     {

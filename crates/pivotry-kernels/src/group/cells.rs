@@ -206,10 +206,17 @@ impl Cells {
         match self {
             Self::Rows(_) => visit(0, row),
             Self::Dense(dense) => {
-                let first = row * dense.stride as u32;
-                let columns =
-                    (0..dense.stride as u32).filter(|column| dense.is_reached(first + column));
-                columns.for_each(|column| visit(column, first + column));
+                let (first, end) = (row as usize * dense.stride, (row as usize + 1) * dense.stride);
+                for word in first / 64..end.div_ceil(64).min(dense.reached.len()) {
+                    let (skipped, left) = (first.saturating_sub(64 * word), end - 64 * word);
+                    let within = u64::MAX << skipped & u64::MAX >> (64 - left.min(64));
+                    let mut bits = dense.reached[word] & within;
+                    while bits != 0 {
+                        let cell = 64 * word + bits.trailing_zeros() as usize;
+                        visit((cell - first) as u32, cell as u32);
+                        bits &= bits - 1;
+                    }
+                }
             }
             Self::Sparse(sparse) => {
                 let (starts, cells) = sparse.by_row.get_or_init(|| sparse.sort_by_row());

@@ -124,9 +124,17 @@ impl Share {
         moved.into_iter().for_each(|row| stays[row as usize] = false);
         let mut rows: Vec<u32> =
             (0..stays.len() as u32).filter(|&row| stays[row as usize]).collect();
-        if !table.first.is_sorted() {
-            let firsts: Vec<_> = rows.iter().map(|&row| table.first[row as usize] as u64).collect();
-            rows = order_of(&firsts).into_iter().map(|index| rows[index as usize]).collect();
+        // Rows are numbered as they come, so only those before a merge or an import are out of order.
+        let first = |row: &u32| table.first[*row as usize];
+        if let Some(last_drop) = rows.windows(2).rposition(|pair| first(&pair[0]) > first(&pair[1]))
+        {
+            let (mixed, rising) = rows.split_at(last_drop + 1);
+            let latest = mixed.iter().map(first).max();
+            let end = mixed.len() + rising.partition_point(|row| Some(first(row)) < latest);
+            let order =
+                order_of(&rows[..end].iter().map(|row| first(row) as u64).collect::<Vec<_>>());
+            let sorted: Vec<_> = order.into_iter().map(|index| rows[index as usize]).collect();
+            rows[..end].copy_from_slice(&sorted);
         }
         Self { table, rows }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
+use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64Array};
 use arrow::compute::{concat, take};
 use arrow::datatypes::SchemaRef;
 use pivotry_base::Result;
@@ -17,6 +17,9 @@ use super::state;
 use super::totals::Totals;
 use crate::buckets::order_of;
 use crate::categories::Categories;
+
+/// A result is sparse if it has more than this many cells for each one that has a state.
+const SPARSE: usize = 4;
 
 /// The result of a [`Grouping`](super::Grouping). It holds states, not values: a sparse pivot is never
 /// dense in memory beyond the batches that are being built.
@@ -67,12 +70,49 @@ impl Grouped {
     /// One batch of the result. Its keys may be coded.
     pub fn batch(&self, index: usize) -> Result<RecordBatch> {
         let runs = self.runs(index);
-        let order = self.order(&runs);
+        self.build(&runs, &self.order(&runs))
+    }
+
+    /// Whether so few cells were reached that the result is far larger than its states.
+    pub fn is_sparse(&self) -> bool {
+        let count = |of: fn(&Share) -> usize| self.shares.iter().map(of).sum::<usize>();
+        let cells = count(|share| share.rows.len()) * self.outline.columns.order.len();
+        cells > SPARSE * count(|share| share.table.cells.len())
+    }
+
+    /// A number for each row of a batch, by which [`rows`](Self::rows) finds it again.
+    pub fn handles(&self, index: usize) -> UInt64Array {
+        let runs = self.runs(index);
+        let handle = |(run, index): (u32, u32)| {
+            let Run { share, rows } = runs[run as usize];
+            (share as u64) << u32::BITS | u64::from(rows[index as usize])
+        };
+        UInt64Array::from_iter_values(self.order(&runs).into_iter().map(handle))
+    }
+
+    /// The rows that a batch should have.
+    pub fn batch_rows(&self) -> usize {
+        self.outline.batch_rows()
+    }
+
+    /// The rows of the result with these [handles](Self::handles), of which there must be at least one.
+    pub fn rows(&self, handles: &[u64]) -> Result<RecordBatch> {
+        let mut rows = vec![Vec::new(); self.shares.len()];
+        let order = handles.iter().map(|&handle| {
+            let share = (handle >> u32::BITS) as u32;
+            rows[share as usize].push(handle as u32);
+            (share, rows[share as usize].len() as u32 - 1)
+        });
+        let order: Vec<_> = order.collect();
+        let runs = rows.iter().enumerate().map(|(share, rows)| Run { share, rows });
+        self.build(&runs.collect::<Vec<_>>(), &order)
+    }
+
+    /// The rows of some runs, given the run and the index in it of each.
+    fn build(&self, runs: &[Run], order: &[(u32, u32)]) -> Result<RecordBatch> {
         let strips = runs.iter().map(|run| self.strips(run)).collect::<Result<Vec<_>>>();
-        let mut strips =
-            strips.map_err(|error| self.first_fault(&runs, &order).unwrap_or(error))?;
-        let strips =
-            if runs.len() == 1 { strips.remove(0) } else { weave(&strips, &runs, &order)? };
+        let mut strips = strips.map_err(|error| self.first_fault(runs, order).unwrap_or(error))?;
+        let strips = if runs.len() == 1 { strips.remove(0) } else { weave(&strips, runs, order)? };
         self.outline.assemble(strips, order.len())
     }
 

@@ -14,6 +14,9 @@ const COMPRESSED_SHARE: f64 = 0.7;
 /// A dictionary costs a look-up for each value, so it has to come out this much smaller.
 const DICTIONARY_HANDICAP: f64 = 1.1;
 
+/// For values that are coded already it is the quickest encoding, and may come out this much larger.
+const CODED_HANDICAP: f64 = 0.9;
+
 /// Stretches of successive values that are looked at.
 const STRETCHES: usize = 4;
 
@@ -60,17 +63,18 @@ pub(super) fn dictionary_entries<S: Stored>(
     let pairs = stretches.iter().flat_map(|stretch| stretch.windows(2));
     let changes = mean(pairs.map(|pair| usize::from(pair[0] != pair[1]))).unwrap_or(1.0);
     let entry_bits = plain_bits(segments);
-    let wins_with = |distinct: usize| {
+    let wins_with = |distinct: usize, handicap: f64| {
         let width = width_of(distinct.saturating_sub(1) as u64);
         let code_bits = (width as f64).min(changes * repeated_bits(width) as f64);
-        (code_bits + entry_bits * distinct as f64 / count as f64) * DICTIONARY_HANDICAP < other_bits
+        (code_bits + entry_bits * distinct as f64 / count as f64) * handicap < other_bits
     };
     let own_entries = segments.iter().filter(|segment| !segment.shares_entries);
     let most_distinct = own_entries.map(|segment| segment.entries.count()).sum();
     match most_distinct {
-        _ if count == 0 || !wins_with(2) => None,
-        few if few <= count / 8 && wins_with(few) => Some(few),
-        _ => Some(distinct(segments, count)).filter(|&estimate| wins_with(estimate)),
+        _ if count == 0 || !wins_with(2, CODED_HANDICAP) => None,
+        few if few <= count / 8 && wins_with(few, CODED_HANDICAP) => Some(few),
+        _ => Some(distinct(segments, count))
+            .filter(|&estimate| wins_with(estimate, DICTIONARY_HANDICAP)),
     }
 }
 

@@ -3,6 +3,7 @@
 mod categories;
 mod files;
 mod layouts;
+mod memory;
 mod own_functions;
 mod running;
 mod steps;
