@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError};
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, options};
 use pivotry_base::{Error, Location, Result};
 
 use super::params;
@@ -16,6 +16,9 @@ use crate::expr::DEEPEST;
 
 /// The most values in a document, counting those behind an alias once for each use.
 const MOST_VALUES: usize = 1_000_000;
+
+/// The most characters in a key. YAML stops at 1,024, which is too few for JSON.
+const LONGEST_KEY: usize = 1 << 20;
 
 /// A job file and the parameters that it is read with.
 pub(crate) struct Document<'a> {
@@ -61,7 +64,9 @@ impl Document<'_> {
         let masked = params::masked(&self.text);
         let (mut open, mut anchors) = (Vec::<Open>::new(), HashMap::<usize, (Node, usize)>::new());
         let (mut root, mut values) = (None, 0);
-        for event in Parser::new_from_str(&masked) {
+        let (printable, options) =
+            (printable(&masked), options! { simple_key_max_lookahead: LONGEST_KEY });
+        for event in Parser::new_from_str_with_options(&printable, options) {
             let (event, span) = event.map_err(|error| self.syntax_error(&error))?;
             let span = span.byte_range().unwrap_or_default();
             let refuse = |cause: &str| Error::job(cause).at(self.locate(span.clone()));
@@ -70,6 +75,11 @@ impl Document<'_> {
                     // The parser spells a value that was left out as `~`.
                     let text = if span.is_empty() && value == "~" {
                         String::new()
+                    } else if let Some(source) =
+                        masked.get(span.clone()).filter(|source| source.contains(is_json_only))
+                    {
+                        let cause = "a control character can stand only in a JSON string";
+                        serde_json::from_str(source).map_err(|_| refuse(cause))?
                     } else {
                         value.into_owned()
                     };
@@ -144,6 +154,20 @@ impl Document<'_> {
             )
             .at(self.locate(at..at + 1))
     }
+}
+
+/// Whether JSON allows a character as it is, although YAML does not.
+fn is_json_only(c: char) -> bool {
+    matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// A text with stand-ins for those characters, and every other byte in its place.
+fn printable(text: &str) -> String {
+    text.chars().fold(String::with_capacity(text.len()), |mut printable, c| {
+        let (c, count) = if is_json_only(c) { ('_', c.len_utf8()) } else { (c, 1) };
+        printable.extend(std::iter::repeat_n(c, count));
+        printable
+    })
 }
 
 impl Node {
