@@ -15,8 +15,15 @@ use crate::job::Text;
 /// The columns that one item of a list stands for.
 enum Selected {
     One(Named),
-    /// Any of the forms that are no name or expression.
+    /// A glob, a range, or all columns but some.
     Several(Vec<Named>),
+    /// The fields of a struct, whose names say nothing of the columns'.
+    Fields(Vec<Named>),
+}
+
+/// A column's name, with each path that it reads.
+fn origins(column: &Named) -> impl Iterator<Item = (String, Vec<String>)> {
+    column.expr.paths().into_iter().map(|path| (column.name.clone(), path))
 }
 
 impl Input<'_> {
@@ -64,9 +71,10 @@ impl Input<'_> {
     }
 
     /// The columns of some lists. Globs and ranges pass over what is listed already or is in `apart`.
+    /// A struct's field is passed over only for itself, never for a column that shares its name.
     pub(super) fn columns(self, lists: &[Text], apart: &[Named]) -> Result<Vec<Named>> {
         let mut taken: HashSet<String> = apart.iter().map(|column| column.name.clone()).collect();
-        let mut columns = Vec::new();
+        let mut columns: Vec<Named> = Vec::new();
         for item in self.items(lists) {
             match self.select(&item)? {
                 Selected::One(column) => {
@@ -77,6 +85,12 @@ impl Input<'_> {
                     columns.extend(
                         several.into_iter().filter(|column| taken.insert(column.name.clone())),
                     );
+                }
+                Selected::Fields(mut fields) => {
+                    let listed = apart.iter().chain(&columns).flat_map(origins);
+                    let listed: HashSet<_> = listed.collect();
+                    fields.retain(|field| !origins(field).any(|own| listed.contains(&own)));
+                    columns.extend(fields);
                 }
             }
         }
@@ -89,8 +103,11 @@ impl Input<'_> {
             Ok(column) => return Ok(Selected::One(column)),
             Err(error) => error,
         };
-        if let Some(columns) = self.all_except(item).or_else(|| self.fields(item)) {
+        if let Some(columns) = self.all_except(item) {
             return columns.map(Selected::Several);
+        }
+        if let Some(fields) = self.fields(item) {
+            return fields.map(Selected::Fields);
         }
         let is_expression =
             item.contains(['(', '\'', '"']) || item.contains(" * ") || item.contains("::");
