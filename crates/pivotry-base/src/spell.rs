@@ -20,11 +20,8 @@ use arrow::datatypes::{
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use chrono::{DateTime, Datelike, NaiveDate, Offset, TimeZone};
 
-use crate::types::nanoseconds;
+use crate::types::{is_json, nanoseconds};
 use crate::{Error, Result};
-
-/// The extension type of text that is JSON already, and so is written into JSON as it stands.
-pub const JSON_EXTENSION: &str = "arrow.json";
 
 const UUID_EXTENSION: &str = "arrow.uuid";
 
@@ -104,7 +101,7 @@ fn writer<'a>(
     notation: Notation,
 ) -> Result<WriteRow<'a>> {
     let extension = field.and_then(Field::extension_type_name);
-    if extension == Some(JSON_EXTENSION) && notation == Notation::Json {
+    if field.is_some_and(is_json) && notation == Notation::Json {
         return Ok(on_one_line(writer(array, None, Notation::Plain)?));
     }
     Ok(match array.data_type() {

@@ -36,6 +36,8 @@ const WORDS: [(&[&str], DataType); 20] = [
     (&["null"], DataType::Null),
 ];
 
+const JSON_EXTENSION: &str = "arrow.json";
+
 const UNITS: [(&str, &str, TimeUnit); 4] = [
     ("s", "0", TimeUnit::Second),
     ("ms", "3", TimeUnit::Millisecond),
@@ -162,6 +164,19 @@ pub fn nanoseconds(unit: TimeUnit) -> i64 {
 /// Whether the type is text, in any layout.
 pub fn is_text(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+}
+
+/// Whether a field's text is JSON already, and so is written into JSON as it stands.
+pub fn is_json(field: &Field) -> bool {
+    field.extension_type_name() == Some(JSON_EXTENSION)
+}
+
+/// A field of text, marked as JSON.
+pub fn as_json(mut field: Field) -> Field {
+    for (key, value) in [("name", JSON_EXTENSION), ("metadata", "")] {
+        field.metadata_mut().insert(format!("ARROW:extension:{key}"), value.to_owned());
+    }
+    field
 }
 
 /// Whether the type is bytes, in any layout.
@@ -299,11 +314,12 @@ fn common_number(left: &DataType, right: &DataType) -> Option<DataType> {
 fn common_field(left: &FieldRef, right: &FieldRef) -> Option<FieldRef> {
     let data_type = common_type(left.data_type(), right.data_type())?;
     let nullable = left.is_nullable() || right.is_nullable();
-    Some(if &data_type == left.data_type() {
-        Arc::new(left.as_ref().clone().with_nullable(nullable))
+    let field = if &data_type == left.data_type() {
+        left.as_ref().clone().with_nullable(nullable)
     } else {
-        Arc::new(Field::new(left.name(), data_type, nullable))
-    })
+        Field::new(left.name(), data_type, nullable)
+    };
+    Some(Arc::new(if is_json(left) || is_json(right) { as_json(field) } else { field }))
 }
 
 /// The fields of both structs, united by name in order of first appearance.

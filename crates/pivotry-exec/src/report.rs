@@ -60,7 +60,7 @@ impl Report {
                 }
                 Cause::Held => Some(format!("held {} back until old enough", counted("row"))),
                 Cause::OtherValues => Some(format!(
-                    "left {} out of the pivot's cells, for a value outside `values`",
+                    "left {} out of the pivot's cells, for a value that is not listed",
                     counted("row")
                 )),
                 _ => None,

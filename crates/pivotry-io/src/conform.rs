@@ -12,6 +12,7 @@ use arrow::array::{
 };
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pivotry_base::coded::{coded_batch, field_for, plain, value_type};
+use pivotry_base::convert::quoted_for;
 pub(crate) use pivotry_base::types::with_item_field;
 use pivotry_base::{Error, Result, convert, types};
 
@@ -34,7 +35,7 @@ fn conform_fields(
     let places = places(stored, wanted);
     let column = |(place, field): (Option<usize>, &FieldRef)| match place {
         None => Ok(new_null_array(field.data_type(), rows)),
-        Some(place) => conform_field(&columns[place], field),
+        Some(place) => conform_field(&quoted_for(&columns[place], &stored[place], field)?, field),
     };
     places.into_iter().zip(wanted).map(column).collect()
 }
@@ -70,16 +71,19 @@ fn conform_column(array: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
             let (map, DataType::Struct(fields)) = (array.as_map(), entries.data_type()) else {
                 return Err(Error::data("a map's entries are not structs"));
             };
-            let pairs = map.entries().columns().iter().zip(fields);
-            let columns = pairs.map(|(array, field)| conform_column(array, field.data_type()));
+            let pairs = map.entries().columns().iter().zip(map.entries().fields()).zip(fields);
+            let columns = pairs.map(|((array, own), field)| {
+                conform_column(&quoted_for(array, own, field)?, field.data_type())
+            });
             let columns = columns.collect::<Result<Vec<_>>>()?;
             let fields = fields.iter().zip(&columns).map(|(field, array)| field_for(field, array));
             let items = StructArray::try_new(fields.collect(), columns, None)?;
             with_items(array, wanted, entries, Arc::new(items))
         }
         (found, _) => match (item_field(found), item_field(wanted)) {
-            (Some(_), Some(field)) if with_item_field(found, field) == *wanted => {
+            (Some(own), Some(field)) if with_item_field(found, field) == *wanted => {
                 let items = make_array(array.to_data().child_data()[0].clone());
+                let items = quoted_for(&items, own, field)?;
                 with_items(array, wanted, field, conform_column(&items, field.data_type())?)
             }
             (Some(_), Some(field)) => {

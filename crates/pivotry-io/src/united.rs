@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, DictionaryArray, Int32Array, StringArray, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
-use pivotry_base::types::{common_type, parse_type, type_name};
+use pivotry_base::types::{as_json, common_type, is_json, parse_type, type_name};
 use pivotry_base::{
     Batches, Error, ErrorKind, Notes, ReadOptions, Result, Scan, TextUse, Wanted, convert,
 };
@@ -178,8 +178,12 @@ impl<'a> Union<'a> {
                 .with_help("convert one of the files first, casting that column"));
         };
         let nullable = column.field.is_nullable() || field.is_nullable() || later.is_null();
+        let has_json = is_json(&column.field) || is_json(field);
         if common != *earlier {
             (column.field, column.origin) = (field.clone().with_data_type(common), origin);
+        }
+        if has_json {
+            column.field = as_json(column.field.clone());
         }
         column.field =
             map_leaves(&Arc::new(column.field.clone()), &mut with_wide_keys).as_ref().clone();

@@ -7,8 +7,8 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::{concat, take};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use pivotry_base::coded::{coded_batch, value_type};
-use pivotry_base::convert::exact;
-use pivotry_base::types::{common_type, type_name};
+use pivotry_base::convert::{exact, quoted_for};
+use pivotry_base::types::{as_json, common_type, is_json, type_name};
 use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result};
 
 use crate::expr::Expr;
@@ -71,12 +71,13 @@ impl Stack {
             }
         }
         let plain = Field::new(name, value_type(&common).clone(), true);
-        let mut alike =
-            sources.iter().flatten().map(|source| like(&source.field(name), plain.clone()));
-        let field = alike
-            .next()
-            .filter(|first| alike.all(|other| other == *first))
-            .unwrap_or(plain.clone());
+        let typed = sources.iter().flatten().filter(|source| !source.value_type().is_null());
+        let fields = typed.map(|source| source.field(name));
+        let mut alike = fields.clone().map(|source| like(&source, plain.clone()));
+        let field = match alike.next().filter(|first| alike.all(|other| other == *first)) {
+            _ if fields.clone().any(|source| is_json(&source)) => as_json(plain),
+            shared => shared.unwrap_or(plain),
+        };
         let floats = sources.iter().flatten().find(|source| source.value_type().is_floating());
         let widened_by = floats.or(widest).map(ToString::to_string).unwrap_or_default();
         Ok(Self { field, sources, widened_by })
@@ -93,7 +94,10 @@ impl Stack {
         let Some(source) = &self.sources[slot] else {
             return Ok(new_null_array(data_type, batch.num_rows()));
         };
-        let column = source.evaluate(batch)?;
+        let mut column = source.evaluate(batch)?;
+        if is_json(&self.field) {
+            column = quoted_for(&column, &source.field(self.field.name()), &self.field)?;
+        }
         if source.data_type() == data_type {
             return Ok(column);
         }

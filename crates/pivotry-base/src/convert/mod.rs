@@ -8,11 +8,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, make_array, new_null_array};
 use arrow::compute::kernels::cmp::distinct;
 use arrow::compute::{cast, nullif, take};
-use arrow::datatypes::{DataType, Float64Type, Int64Type, TimeUnit};
+use arrow::datatypes::{DataType, Field, Float64Type, Int64Type, TimeUnit};
 
 use crate::coded::{plain, unwrapped, value_type};
-use crate::spell::spell;
-use crate::types::{decimal_shape, is_binary, is_text, type_name};
+use crate::spell::{Notation, Speller, spell};
+use crate::types::{decimal_shape, is_binary, is_json, is_text, type_name};
 use crate::{Error, Result};
 
 /// The characters of a value that a message quotes.
@@ -51,6 +51,16 @@ pub fn exact(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         Some(row) => Err(misfit(array, row, to)),
         None => Ok(converted),
     }
+}
+
+/// A column of the field `from`, with its text in quotes if it is to join JSON text in the field `to`.
+///
+/// JSON holds any text in that way, whereas plain text could not tell `{}` from `"{}"`.
+pub fn quoted_for(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
+    if is_json(to) && !is_json(from) && is_text(value_type(array.data_type())) {
+        return Ok(Arc::new(Speller::new(array, None, Notation::Json)?.all(array.len())?));
+    }
+    Ok(Arc::clone(array))
 }
 
 /// A plain, flat column in a flat type, with null in place of each value that would change.

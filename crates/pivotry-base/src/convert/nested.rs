@@ -6,9 +6,9 @@ use arrow::array::{
     Array, ArrayRef, AsArray, LargeListArray, MapArray, StructArray, new_null_array,
 };
 use arrow::buffer::OffsetBuffer;
-use arrow::datatypes::{ArrowNativeType, DataType, Fields};
+use arrow::datatypes::{ArrowNativeType, DataType, Field, Fields};
 
-use super::{exact, unrelated};
+use super::{exact, quoted_for, unrelated};
 use crate::coded::plain;
 use crate::types::{list_item, type_name};
 use crate::{Error, Result};
@@ -19,7 +19,7 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         let lists = plain(array, &DataType::LargeList(Arc::clone(from_item)))?;
         let lists = lists.as_list::<i64>();
         let (offsets, items) = used_items(lists.offsets(), lists.values());
-        let items = exact(&items, item.data_type())?;
+        let items = child(&items, from_item, item)?;
         let lists =
             LargeListArray::try_new(Arc::clone(item), offsets, items, lists.nulls().cloned())?;
         return plain(&(Arc::new(lists) as ArrayRef), to);
@@ -33,8 +33,8 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
             let maps = array.as_map();
             let (offsets, entries) = used_items(maps.offsets(), maps.entries());
             // Writers disagree on the names of a map's key and value, so these go by position.
-            let columns = entries.as_struct().columns().iter().zip(parts);
-            let columns = columns.map(|(column, part)| exact(column, part.data_type()));
+            let columns = entries.as_struct().columns().iter().zip(maps.entries().fields());
+            let columns = columns.zip(parts).map(|((column, own), part)| child(column, own, part));
             let entries =
                 StructArray::try_new(parts.clone(), columns.collect::<Result<_>>()?, None)?;
             let nulls = maps.nulls().cloned();
@@ -42,6 +42,10 @@ pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         }
         _ => Err(unrelated(from, to)),
     }
+}
+
+fn child(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
+    exact(&quoted_for(array, from, to)?, to.data_type())
 }
 
 /// The offsets and items of lists, without the items that slicing has left behind.
@@ -61,7 +65,7 @@ fn by_name(structs: &StructArray, to: &Fields) -> Result<ArrayRef> {
     for (at, (field, column)) in fields.iter().zip(&columns).enumerate() {
         let in_place = to.get(at).filter(|twin| twin.name() == field.name()).map(|twin| (at, twin));
         match in_place.or_else(|| to.find(field.name())) {
-            Some((place, twin)) => converted[place] = Some(exact(column, twin.data_type())?),
+            Some((place, twin)) => converted[place] = Some(child(column, field, twin)?),
             None if column.logical_null_count() == column.len() => {}
             None => {
                 let (name, to) = (field.name(), type_name(&DataType::Struct(to.clone())));

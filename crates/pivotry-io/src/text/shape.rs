@@ -1,13 +1,11 @@
 //! The columns and nested fields found in text, and the types that follow from them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use ahash::RandomState;
 use arrow::datatypes::{DataType, Field, FieldRef};
 use indexmap::IndexMap;
-use pivotry_base::spell::JSON_EXTENSION;
-use pivotry_base::types::is_text;
+use pivotry_base::types::{as_json, is_text};
 
 use super::limits::TYPED_KEYS;
 use super::rules::Rules;
@@ -157,10 +155,7 @@ impl Layout {
         let field = |data_type| Field::new(name, data_type, true);
         match self {
             Self::Flat(reading) => field(reading.data_type()),
-            Self::Json => field(DataType::Utf8).with_metadata(HashMap::from([
-                ("ARROW:extension:name".to_owned(), JSON_EXTENSION.to_owned()),
-                ("ARROW:extension:metadata".to_owned(), String::new()),
-            ])),
+            Self::Json => as_json(field(DataType::Utf8)),
             Self::List(items) => {
                 field(DataType::List(items.field(Field::LIST_FIELD_DEFAULT_NAME).into()))
             }

@@ -1,26 +1,17 @@
 //! JSON text, which is what a field becomes whose rows have different shapes.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use arrow::datatypes::{DataType, Field};
-use pivotry_base::spell::JSON_EXTENSION;
+use pivotry_base::types::as_json;
 use pivotry_base::{Error, Result};
 use serde_json::Value;
 
 use super::KEYWORD;
 use super::walk::beyond;
 
-/// Whether a column is text that holds JSON.
-pub fn is_json(field: &Field) -> bool {
-    field.extension_type_name() == Some(JSON_EXTENSION)
-}
-
 pub(crate) fn json_field(name: &str) -> Field {
-    Field::new(name, DataType::Utf8, true).with_metadata(HashMap::from([
-        ("ARROW:extension:name".to_owned(), JSON_EXTENSION.to_owned()),
-        ("ARROW:extension:metadata".to_owned(), String::new()),
-    ]))
+    as_json(Field::new(name, DataType::Utf8, true))
 }
 
 /// The text of a JSON string. Any other value stays as it is spelt.

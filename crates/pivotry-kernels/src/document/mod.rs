@@ -20,8 +20,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::expr::{Expr, Zone};
 pub(crate) use bag::{Arrangement, collect};
-pub use json::is_json;
 pub(crate) use json::{json_field, unquoted};
+pub use pivotry_base::types::is_json;
 pub(crate) use walk::walk;
 
 /// The last part of a name that stands for the field before it, unless there is such a member.

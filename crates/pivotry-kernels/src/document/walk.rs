@@ -10,7 +10,7 @@ use pivotry_base::coded::{plain, unwrapped};
 use pivotry_base::spell::spell;
 use pivotry_base::types::list_item;
 
-use super::json::{self, is_json};
+use super::{is_json, json};
 
 /// Values that one route reached, none of them null, in the order of their rows.
 pub(crate) struct Reached {

@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use pivotry_base::coded::{plain, value_type};
 use pivotry_base::convert::{exact, first_lost, misfit, or_null};
 use pivotry_base::spell::spell;
-use pivotry_base::types::{decimal, decimal_shape, is_binary, is_text};
+use pivotry_base::types::{decimal, decimal_shape, is_binary, is_json, is_text};
 use pivotry_base::{Error, Result, Wanted};
 
 use super::zone::{Clock, DAY_SECONDS, SECOND_NANOS, map_ticks, out_of_range, ticks};
@@ -35,7 +35,8 @@ impl Expr {
 
     /// SQL's `cast`: numbers round half away from zero, and times are cut to the coarser unit.
     pub fn written_cast(&self, to: &DataType, on_failure: OnFailure, zone: &Zone) -> Result<Self> {
-        if self.data_type() == to {
+        // JSON text has the type of text, but only a cast makes it plain text.
+        if self.data_type() == to && !is_json(&self.field("")) {
             return Ok(self.clone());
         }
         self.check_conversion(to, |none| rounded(none, to, zone))?;

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use arrow::datatypes::{DataType, FieldRef, Schema};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use pivotry_base::coded::value_type;
-use pivotry_base::types::{common_type, type_name};
+use pivotry_base::types::{common_type, is_json, type_name};
 use pivotry_base::{Error, ErrorKind, Result, Wanted, names};
 
 use crate::job::Text;
@@ -20,6 +20,7 @@ pub(super) struct Column {
     pub name: Text,
     /// The type of its values, if that is known.
     pub data_type: Option<DataType>,
+    is_json: bool,
 }
 
 impl<'a> Columns<'a> {
@@ -44,18 +45,23 @@ impl<'a> Columns<'a> {
     /// The column that stands under one of the product's keys.
     pub fn find(self, key: &str, name: &Text) -> Result<Column> {
         let Some(fields) = self.fields() else {
-            return Ok(Column { name: name.clone(), data_type: None });
+            return Ok(Column { name: name.clone(), data_type: None, is_json: false });
         };
         let place = names::find(name, self.names());
         let field = &fields[place.map_err(|error| error.context(key).at(name.location()))?];
-        let data_type = Some(value_type(field.data_type()).clone());
-        Ok(Column { name: name.reworded(field.name()), data_type })
+        Ok(Column::new(name.reworded(field.name()), field))
     }
 }
 
 impl Column {
+    pub fn new(name: Text, field: &Field) -> Self {
+        let data_type = Some(value_type(field.data_type()).clone());
+        Self { name, data_type, is_json: is_json(field) }
+    }
+
+    /// Whether it is plain text, which JSON text is not.
     pub fn is_text(&self) -> bool {
-        self.data_type.as_ref().is_some_and(DataType::is_string)
+        !self.is_json && self.data_type.as_ref().is_some_and(DataType::is_string)
     }
 
     /// Fails unless a function of numbers can take it.

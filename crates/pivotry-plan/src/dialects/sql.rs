@@ -18,6 +18,10 @@ pub(super) fn text(value: &str) -> String {
     quoted(value, '\'')
 }
 
+pub(super) fn as_text(column: &str) -> String {
+    format!("cast({} as text)", name(column))
+}
+
 /// A column as one item of a list, where a name of several words needs no quotes.
 pub(super) fn item(column: &Text) -> Text {
     if column.split(' ').all(is_word) { column.clone() } else { column.reworded(name(column)) }

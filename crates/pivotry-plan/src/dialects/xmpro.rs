@@ -72,7 +72,7 @@ fn read(root: At) -> Result<Job> {
     let aggregation =
         if choice("aggregateType", &aggregate_type, &[("Count", true), ("Sum", false)])? {
             let values = values.map_or(Ok(Vec::new()), possible_values)?;
-            if values.is_empty() {
+            if values.iter().all(|value| value.is_null) {
                 return Err(Error::job(
                     "Count needs 'possiblePivotValues', with at least one value",
                 )
@@ -122,12 +122,12 @@ impl Translate for Agent {
                 Ok(vec![Aggregate::new().by(keys.iter().map(sql::item)).agg([sum]).into()])
             }
             Aggregation::Count { values, has_total } => {
-                let counts = Vec::from_iter(values.iter().map(|value| Count::new(value, &column)));
+                let (on, counts) = counts(values, &column);
                 let total = has_total.then(|| self.pivot_column.reworded("Total"));
                 check_distinct(
                     total.iter().chain(&keys).chain(counts.iter().map(|count| &count.name)),
                 )?;
-                let mut steps = counting(input, &keys, &column.name, &counts)?;
+                let mut steps = counting(input, &keys, &column.name, on, &counts)?;
                 steps.extend(total.map(|name| Step::Set(vec![sql::named(&sum(&counts), &name)])));
                 Ok(steps)
             }
@@ -159,40 +159,49 @@ struct Count {
 }
 
 impl Count {
-    fn new(Value { text, is_null }: &Value, column: &Column) -> Self {
+    fn new(Value { text, is_null }: &Value, column: &Text, data_type: Option<&DataType>) -> Self {
         let respelt = |to: &DataType| {
             let listed: ArrayRef = Arc::new(StringArray::from(vec![text.as_str()]));
             let spelt = spell(&exact(&listed, to).ok()?).ok()?;
             spelt.is_valid(0).then(|| text.reworded(spelt.value(0)))
         };
-        let value = match &column.data_type {
+        let value = match data_type {
             _ if *is_null => None,
             None | Some(DataType::Null) => Some(text.clone()),
             Some(data_type) => respelt(data_type),
         };
-        Self { name: text.reworded(format!("{}_{text}", column.name)), value }
+        Self { name: text.reworded(format!("{column}_{text}")), value }
     }
 }
 
+/// What the pivot is on, and the column of each value.
+fn counts(values: &[Value], Column { name, data_type, .. }: &Column) -> (Text, Vec<Count>) {
+    let typed = |data_type| Vec::from_iter(values.iter().map(|v| Count::new(v, name, data_type)));
+    let counts = typed(data_type.as_ref());
+    if counts.iter().any(|count| count.value.is_some()) {
+        return (sql::item(name), counts);
+    }
+    // A pivot needs a value, if only to report the rows that have none of them.
+    (sql::named(&sql::as_text(name), name), typed(None))
+}
+
 /// The steps that give the keys and the counts.
-fn counting(input: Columns, keys: &[Text], on: &Text, counts: &[Count]) -> Result<Vec<Step>> {
+fn counting(
+    input: Columns,
+    keys: &[Text],
+    column: &Text,
+    on: Text,
+    counts: &[Count],
+) -> Result<Vec<Step>> {
     let by = || keys.iter().map(sql::item);
     let values = Vec::from_iter(counts.iter().filter_map(|count| count.value.as_ref()));
     check_listed_once(values.iter().map(|&value| (value, value.as_str())))?;
-    // A pivot needs a value, and takes one that is a column's name for a mistake.
+    // Unless it is told to count rows, a pivot takes a value that is a column's name for a mistake.
     let is_name = |value: &&Text| input.names().any(|name| names::same_letters(name, value));
-    if values.is_empty() || values.iter().any(is_name) {
-        // Counting the column has it read, so that a text source can find its sampled type wrong.
-        let agg = counts.iter().map(|Count { name, value }| {
-            let equal = |value: &Text| format!("{} = {}", sql::name(on), sql::text(value));
-            let condition = value.as_ref().map_or("false".to_owned(), equal);
-            sql::named(&format!("count({}) filter (where {condition})", sql::name(on)), name)
-        });
-        return Ok(vec![Aggregate::new().by(by()).agg(agg).into()]);
-    }
+    let agg = values.iter().any(is_name).then_some("count(*)");
     let listed = values.into_iter().map(|value| PivotValue(vec![Some(value.clone())]));
-    let pivot = Pivot::new().by(by()).on([sql::item(on)]).values(listed).names("{column}_{value}");
-    let made = |count: &Count| Some(Text::from(format!("{on}_{}", count.value.as_ref()?)));
+    let pivot = Pivot::new().by(by()).on([on]).agg(agg).values(listed).names("{column}_{value}");
+    let made = |count: &Count| Some(Text::from(format!("{column}_{}", count.value.as_ref()?)));
     if counts.iter().all(|count| made(count).as_ref() == Some(&count.name)) {
         return Ok(vec![pivot.into()]);
     }

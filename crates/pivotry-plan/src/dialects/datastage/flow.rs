@@ -34,7 +34,10 @@ pub(super) fn read(root: At) -> Result<Job> {
         }
     };
     let place = all[running].get("op").unwrap_or(root);
-    let mut pivot = Foreign::new(stage(root, all[running])?.checked(place)?, place.location());
+    let mut warnings = Vec::new();
+    let stage = stage(root, all[running], &mut warnings)?.checked(place)?;
+    let mut pivot = Foreign::new(stage, place.location());
+    pivot.warn(warnings);
     // Sources and targets are bindings.
     let others =
         (0..all.len()).filter(|&at| at != running && all[at].text("type").as_str() != "binding");
@@ -52,7 +55,8 @@ fn take<T: Read + Default>(map: At, key: &'static str) -> Result<T> {
     map.get(key).map_or(Ok(T::default()), At::read)
 }
 
-fn stage(root: At, node: At) -> Result<Stage> {
+/// A flow may keep settings that no longer apply, so those are warned of rather than refused.
+fn stage(root: At, node: At, warnings: &mut Vec<String>) -> Result<Stage> {
     let parameters = node.get("parameters").unwrap_or(node);
     let pivot_type: Text = take(parameters, "pivot_type")?;
     let is_vertical = !pivot_type.is_empty()
@@ -69,11 +73,20 @@ fn stage(root: At, node: At) -> Result<Stage> {
             grid.push(row(at)?);
         }
     }
+    let own_type = if is_vertical { "verticalpivot" } else { "pivot" };
+    for row in &grid {
+        let keys = ["derivation", "isGroupingKey", "isPivot", "aggFunction"];
+        let misplaced = keys.iter().zip(row.misplaced(is_vertical)).filter(|&(_, is_set)| is_set);
+        warnings.extend(misplaced.map(|(key, _)| {
+            format!("'{key}' of '{}' has no effect where 'pivot_type' is {own_type}", row.name)
+        }));
+    }
     let direction = match is_vertical {
         true => Direction::vertical(parameters.get("array_size"))?,
         false => Direction::Horizontal,
     };
-    let mapping = node.list("outputs").next().map(|output| mapping(root, output)).transpose()?;
+    let mapping =
+        node.list("outputs").next().map(|output| mapping(root, output, warnings)).transpose()?;
     Ok(Stage { direction, grid, index, mapping: mapping.filter(|mapping| !mapping.is_empty()) })
 }
 
@@ -81,6 +94,9 @@ fn row(at: At) -> Result<Row> {
     let mut functions = Vec::new();
     // The product's own library knows both keys, which may then say the same.
     for entry in at.list("aggFunction").chain(at.list("aggregateProperties")) {
+        if entry.is_map() && !entry.has("functionName") && !entry.entries()?.is_empty() {
+            return Err(entry.error(format!("an entry of '{}' needs 'functionName'", entry.key)));
+        }
         let words =
             if entry.is_map() { take(entry, "functionName")? } else { entry.read::<Listed>()? };
         for word in words.0 {
@@ -100,7 +116,7 @@ fn row(at: At) -> Result<Row> {
 }
 
 /// The fields of an output link's schema, each with the column of the stage that it comes from.
-fn mapping(root: At, output: At) -> Result<Vec<(Text, Text)>> {
+fn mapping(root: At, output: At, warnings: &mut Vec<String>) -> Result<Vec<(Text, Text)>> {
     let Some(reference) = output.get("schema_ref") else { return Ok(Vec::new()) };
     let id: Text = reference.read()?;
     let schema = root.list("schemas").find(|schema| schema.text("id") == id);
@@ -109,11 +125,17 @@ fn mapping(root: At, output: At) -> Result<Vec<(Text, Text)>> {
     let derivations =
         output.get("parameters").into_iter().flat_map(|all| all.list("valueDerivation"));
     let sources = derivations.filter_map(|derivation| {
+        let output = derivation.text("columnName");
         let expression = derivation.text("parsedExpression").trimmed();
-        let inner = expression.trim_start_matches("Vertical").strip_prefix("Pivot(")?;
-        let name = inner.strip_suffix(')')?;
-        let start = expression.len() - inner.len();
-        Some((derivation.text("columnName"), expression.slice(start..start + name.len()).trimmed()))
+        let source = pivoted_column(&expression);
+        // `Link_1.k` for the output `k` says what happens anyway.
+        let is_own = expression == output || expression.ends_with(&format!(".{output}"));
+        if source.is_none() && !is_own && !expression.is_empty() {
+            warnings.push(format!(
+                "the derivation {expression} has no effect: '{output}' is the stage's column of that name"
+            ));
+        }
+        Some((output, source?))
     });
     let sources = Vec::from_iter(sources);
     let mapped = |field: At| {
@@ -122,4 +144,11 @@ fn mapping(root: At, output: At) -> Result<Vec<(Text, Text)>> {
         Ok((name.clone(), source.map_or(name, |(_, source)| source.clone())))
     };
     schema.list("fields").map(mapped).collect()
+}
+
+/// The `X` of `Pivot(X)` or `VerticalPivot(X)`.
+fn pivoted_column(expression: &Text) -> Option<Text> {
+    let inner = expression.trim_start_matches("Vertical").strip_prefix("Pivot(")?;
+    let start = expression.len() - inner.len();
+    Some(expression.slice(start..start + inner.strip_suffix(')')?.len()).trimmed())
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use pivotry_base::{Result, names};
 
-use super::stage::{Pivoted, Row, Stage, as_text};
+use super::stage::{Pivoted, Row, Stage};
 use crate::dialects::columns::{Column, Columns, widened};
 use crate::dialects::sql;
 use crate::job::{Step, Text, Unpivot};
@@ -83,7 +83,7 @@ fn unpivot(sets: &[&Derived]) -> Result<Unpivot> {
             widened(columns).map_err(|error| error.context("derivation").with_help(help))?;
         }
         let source = |column: &Column| match unpivot.cast.is_none() && row.casts(column) {
-            true => column.name.reworded(as_text(column)),
+            true => column.name.reworded(sql::as_text(&column.name)),
             false => sql::item(&column.name),
         };
         let sources = columns.iter().map(source).collect();

@@ -48,14 +48,8 @@ fn row(at: At, is_vertical: bool) -> Result<Row> {
             functions: keys.take::<Listed>("aggregationFunctions").0,
         }
     })?;
-    let has_own_derivation = row.derivation.iter().any(|column| *column != row.name);
-    let misplaced = [
-        ("derivation", is_vertical && has_own_derivation),
-        ("groupBy", !is_vertical && row.is_key),
-        ("pivot", !is_vertical && row.is_pivot),
-        ("aggregationFunctions", !is_vertical && !row.functions.is_empty()),
-    ];
-    match misplaced.into_iter().find(|&(_, is_set)| is_set) {
+    let keys = ["derivation", "groupBy", "pivot", "aggregationFunctions"];
+    match keys.into_iter().zip(row.misplaced(is_vertical)).find(|&(_, is_set)| is_set) {
         Some((key, _)) => {
             let other = if is_vertical { "Horizontal" } else { "Vertical" };
             Err(at.get(key).unwrap_or(at).error(format!("'{key}' needs the 'pivotType' {other}")))

@@ -99,17 +99,22 @@ impl Row {
         ["Char", "VarChar"].iter().any(|text| self.sql_type.trim().eq_ignore_ascii_case(text))
     }
 
+    /// For each setting that only the other direction has, whether the row has it: a derivation, a
+    /// key, a pivot and functions.
+    pub fn misplaced(&self, is_vertical: bool) -> [bool; 4] {
+        match is_vertical {
+            true => [self.derivation.iter().any(|own| *own != self.name), false, false, false],
+            false => [false, self.is_key, self.is_pivot, !self.functions.is_empty()],
+        }
+    }
+
     /// A column's values in the row's type, under a name.
     pub fn typed(&self, column: &Column, name: &Text) -> Text {
         match self.casts(column) {
-            true => sql::named(&as_text(column), name),
+            true => sql::named(&sql::as_text(&column.name), name),
             false => sql::renamed(&column.name, name),
         }
     }
-}
-
-pub(super) fn as_text(column: &Column) -> String {
-    format!("cast({} as text)", sql::name(&column.name))
 }
 
 impl Stage {

@@ -64,6 +64,19 @@ impl Path {
         Self { parts: parts.to_vec(), ..self.clone() }
     }
 
+    pub fn child(&self, name: &str) -> Self {
+        self.with_parts(&[self.parts.as_slice(), &[name.to_owned()]].concat())
+    }
+
+    /// A column to hold something for a while, which is neither the input's nor a target.
+    pub fn scratch(&self, stem: &str, input: Columns, targets: &[&Self]) -> Self {
+        let mut name = format!("_{stem}");
+        while input.has(&name) || targets.iter().any(|target| target.parts[0] == name) {
+            name.insert(0, '_');
+        }
+        self.with_parts(&[name])
+    }
+
     pub fn parent(&self) -> Self {
         self.with_parts(&self.parts[..self.parts.len().saturating_sub(1)])
     }
@@ -72,15 +85,21 @@ impl Path {
     pub fn find(&self, input: Columns) -> Result<(Self, Option<FieldRef>)> {
         let Some(fields) = input.fields() else { return Ok((self.clone(), None)) };
         let (found, field) = self.find_among(fields, 0)?;
-        let dotted = found.parts.join(".");
-        if !found.is_column() && input.has(&dotted) {
-            let error = self.error(&format!("cannot be told from the column '{dotted}'"));
-            return Err(error.with_help("rename that column"));
-        }
+        found.check_unhidden(input)?;
         Ok((found, field))
     }
 
-    /// The same, where the first parts have led to these fields.
+    /// Fails if an expression would take it for a column with dots in its name.
+    pub fn check_unhidden(&self, input: Columns) -> Result<()> {
+        let dotted = self.parts.join(".");
+        if !self.is_column() && input.has(&dotted) {
+            let error = self.error(&format!("cannot be told from the column '{dotted}'"));
+            return Err(error.with_help("rename that column"));
+        }
+        Ok(())
+    }
+
+    /// Finds the rest of it, where the first parts have led to these fields.
     pub fn find_among(&self, fields: &[FieldRef], skip: usize) -> Result<(Self, Option<FieldRef>)> {
         let (mut found, mut field) = (self.clone(), None::<&FieldRef>);
         for part in &mut found.parts[skip..] {

@@ -71,7 +71,14 @@ impl Translate for Pivot {
             return Err(list.is_no_list(&field, "a list"));
         }
         let target = path("newFieldName", &self.new_name, vec![self.new_name.to_string()]);
-        let removes_list = !self.keeps_field && list.parts.join(".") != self.new_name.as_str();
-        Ok(Explosion { list: &list, target: &target, removes_list }.steps(input, true))
+        let removes_list = !self.keeps_field;
+        let steps = |target| Explosion { list: &list, target, removes_list }.steps(input, true);
+        if list.is_column() || !removes_list || list.parts.join(".") != self.new_name.as_str() {
+            return Ok(steps(&target));
+        }
+        // A column that is called as the list's path would hide the list, so it is named last.
+        let item = list.scratch("item", input, &[]);
+        let naming = [Step::Set(vec![target.set_to(&item.sql())]), Step::Drop(vec![item.item()])];
+        Ok([steps(&item), naming.into()].concat())
     }
 }

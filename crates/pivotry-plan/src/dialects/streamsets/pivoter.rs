@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef};
 use pivotry_base::coded::value_type;
-use pivotry_base::spell::JSON_EXTENSION;
-use pivotry_base::types::{list_item, type_name};
+use pivotry_base::types::{is_json, list_item, type_name};
 use pivotry_base::{Result, names};
 
 use super::path::{Explosion, Path};
@@ -74,7 +73,8 @@ impl Translate for Pivoter {
         let required = self.required.iter().filter(|path| !path.is_root()).map(|path| {
             let condition =
                 path.text.reworded(format!("{} is not null", path.find(input)?.0.sql()));
-            Ok(Require::new().condition(condition).otherwise(Otherwise::Drop).into())
+            let fault = format!("the required field {} does not exist", path.text);
+            Ok(Require::new().condition(condition).otherwise(Otherwise::Drop).message(fault).into())
         });
         let steps = required.collect::<Result<Vec<Step>>>()?;
         if self.list.is_root() {
@@ -86,7 +86,7 @@ impl Translate for Pivoter {
         let mut translation = Translation { pivoter: self, input, list, kind, item_type, steps };
         translation.check_records();
         match &self.destination {
-            Destination::Record { name } => translation.make_records(name.as_ref()),
+            Destination::Record { name } => translation.make_records(name.as_ref())?,
             Destination::Field { item, name, removes_list } => {
                 translation.fill_fields(item, name.as_deref(), *removes_list)?;
             }
@@ -111,9 +111,8 @@ fn kind(path: &Path, field: &FieldRef) -> Result<(Kind, Option<DataType>)> {
             (Kind::Map { has_text_keys }, type_of(&parts[1]))
         }
         DataType::Struct(fields) => {
-            let member = |field: &FieldRef| Column {
-                name: path.text.reworded(format!("{}.{}", path.parts.join("."), field.name())),
-                data_type: type_of(field),
+            let member = |field: &FieldRef| {
+                Column::new(path.text.reworded(path.child(field.name()).parts.join(".")), field)
             };
             let common = widened(&Vec::from_iter(fields.iter().map(member))).map_err(|error| {
                 error.with_help(
@@ -122,9 +121,7 @@ fn kind(path: &Path, field: &FieldRef) -> Result<(Kind, Option<DataType>)> {
             })?;
             (Kind::Struct, Some(common))
         }
-        _ if field.extension_type_name() == Some(JSON_EXTENSION) => {
-            (Kind::Json, Some(DataType::Utf8))
-        }
+        _ if is_json(field) => (Kind::Json, Some(DataType::Utf8)),
         other => match list_item(other) {
             Some(item) => (Kind::List, type_of(item)),
             None => return Err(path.is_no_list(field, "a list or a map")),
@@ -153,20 +150,30 @@ impl Translation<'_> {
         let condition = self.list.text.reworded(condition);
         let require = Require::new().condition(condition.clone());
         self.steps.push(match self.pivoter.on_error {
-            OnError::Report => require.otherwise(Otherwise::Drop).into(),
+            OnError::Report => require.otherwise(Otherwise::Drop).message(fault).into(),
             OnError::Discard => Step::Filter(condition),
             OnError::Stop => require.message(format!("{fault}, which stops the pipeline")).into(),
         });
     }
 
-    fn make_records(&mut self, name: Option<&String>) {
-        let Pivoted { item, .. } = self.pivot(&self.list.clone(), true, &[]);
+    fn make_records(&mut self, name: Option<&String>) -> Result<()> {
+        let Pivoted { item, .. } = self.pivot(&self.list.clone(), true, &[])?;
         let name = self.list.text.reworded(name.or(self.list.parts.last()).map_or("", |name| name));
         self.steps.push(Step::Select(vec![match &self.item_type {
-            None | Some(DataType::Struct(_)) => name.reworded(format!("{item}.*")),
+            None | Some(DataType::Struct(_)) => name.reworded(self.fields_of(&item)),
             _ if item == sql::name(&name) => sql::item(&name),
             _ => sql::named(&item, &name),
         }]));
+        Ok(())
+    }
+
+    /// The fields of a struct, in brackets if there are columns that would match as a glob.
+    fn fields_of(&self, parent: &str) -> String {
+        let start = format!("{parent}.").to_lowercase();
+        match self.input.names().any(|name| name.to_lowercase().starts_with(&start)) {
+            true => format!("({parent}).*"),
+            false => format!("{parent}.*"),
+        }
     }
 
     fn fill_fields(&mut self, item: &Path, name: Option<&Path>, removes_list: bool) -> Result<()> {
@@ -176,7 +183,7 @@ impl Translation<'_> {
         };
         let name = name.map(|name| self.target(name, Some(&item), removes_list)).transpose()?;
         let targets = Vec::from_iter([&item].into_iter().chain(&name));
-        let pivoted = self.pivot(&item, removes_list, &targets);
+        let pivoted = self.pivot(&item, removes_list, &targets)?;
         let sets = (pivoted.item != item.sql()).then(|| item.set_to(&pivoted.item)).into_iter();
         let sets = Vec::from_iter(sets.chain(name.iter().map(|name| name.set_to(&pivoted.name))));
         let is_left = |spent: &&Path| !targets.iter().any(|target| spent.is_within(target));
@@ -225,7 +232,12 @@ impl Translation<'_> {
         }
         // Where the parent is null there is no place for the value, which must not vanish unnoticed.
         if item.is_none() && !self.list.is_within(&found) {
-            let condition = format!("{} is not null or {} is null", found.sql(), self.list.sql());
+            let (parent, list) = (found.sql(), self.list.sql());
+            let has_no_items = match self.kind {
+                Kind::List => format!("coalesce(len({list}), 0) = 0"),
+                _ => format!("{list} is null"),
+            };
+            let condition = format!("{parent} is not null or {has_no_items}");
             self.require(condition, format!("the parent of {} does not exist", path.text));
         }
         found.parts.push(name.clone());
@@ -233,14 +245,18 @@ impl Translation<'_> {
     }
 
     /// Adds the steps that give a row for each item. `targets` are the paths that will be written.
-    fn pivot(&mut self, target: &Path, removes_list: bool, targets: &[&Path]) -> Pivoted {
+    fn pivot(&mut self, target: &Path, removes_list: bool, targets: &[&Path]) -> Result<Pivoted> {
         let explosion = Explosion { list: &self.list, target, removes_list };
         let (place, path) = (target.sql(), sql::text(&self.list.text));
-        let (key, value) = (format!("{place}.key"), format!("{place}.value"));
+        let entry = ["key", "value"].map(|part| target.child(part));
+        if matches!(self.kind, Kind::Map { .. } | Kind::Json) {
+            entry.iter().try_for_each(|part| part.check_unhidden(self.input))?;
+        }
+        let [key, value] = entry.map(|part| part.sql());
         let steps = || explosion.steps(self.input, false);
         let (steps, item, name) = match self.kind {
             Kind::Struct => {
-                return self.unpivot(removes_list || self.list.is_within(target), targets);
+                return Ok(self.unpivot(removes_list || self.list.is_within(target), targets));
             }
             Kind::List => (steps(), place, path),
             Kind::Map { has_text_keys: true } => (steps(), value, key),
@@ -251,18 +267,12 @@ impl Translation<'_> {
             }
         };
         self.steps.extend(steps);
-        Pivoted { item, name, spent: Vec::new() }
+        Ok(Pivoted { item, name, spent: Vec::new() })
     }
 
     /// The same for a struct, whose keys and values go to columns of their own for a while.
     fn unpivot(&mut self, removes_list: bool, targets: &[&Path]) -> Pivoted {
-        let scratch = |stem: &str| {
-            let mut name = format!("_{stem}");
-            while self.input.has(&name) || targets.iter().any(|target| target.parts[0] == name) {
-                name.insert(0, '_');
-            }
-            self.list.with_parts(&[name])
-        };
+        let scratch = |stem| self.list.scratch(stem, self.input, targets);
         let [key, value, moved] = ["key", "value", "object"].map(scratch);
         let mut spent = Vec::from_iter(removes_list.then(|| self.list.clone()));
         let mut source = self.list.sql();
@@ -273,7 +283,7 @@ impl Translation<'_> {
             spent.push(moved);
         }
         let (item, name) = (value.sql(), key.sql());
-        let fields = self.list.text.reworded(format!("{source}.*"));
+        let fields = self.list.text.reworded(self.fields_of(&source));
         // A column may be called `*`, and would then be all that a bare star keeps.
         let all = if self.input.has("*") { sql::all_except([]) } else { "*".into() };
         let unpivot = Unpivot::new().keep([all]).columns([fields]).drop_nulls(true);

@@ -59,7 +59,9 @@ pub(super) fn pivot(input: Input, step: &Pivot) -> Result<Node> {
     if agg.is_empty() {
         agg.push(Measure::new("count", Call::new("count", [])?));
     }
-    let listed = step.values.as_deref().unwrap_or_default();
+    // Whoever asks for a count of rows has not taken `values` for the cells' column.
+    let counts_rows = matches!(step.agg.as_slice(), [only] if only.as_str() == "count(*)");
+    let listed = step.values.as_deref().filter(|_| !counts_rows).unwrap_or_default();
     let is_column = |value: &PivotValue| match value.0.as_slice() {
         [Some(name)] => Expr::named(input.schema, name).is_ok().then(|| name.clone()),
         _ => None,

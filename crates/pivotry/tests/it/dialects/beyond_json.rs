@@ -43,7 +43,7 @@ fn a_map_gives_a_row_for_each_entry_null_values_included() {
         for job in [import(&job, Some(&input)).unwrap().0, job] {
             let (rows, notes) = run(job, &input).unwrap();
             assert_eq!(rows, expected);
-            assert_eq!(notes, ["left out 1 error record: `m is not null` does not hold"]);
+            assert_eq!(notes, ["left out 1 error record: the field /m does not exist"]);
         }
     }
     let refusal = run(parse("{fieldToPivot: m, newFieldName: v}").unwrap(), &input).unwrap_err();
@@ -144,4 +144,43 @@ fn a_stage_s_name_stays_inside_the_comment_that_names_it() {
         r#"stages: [{pivoter}, {{instanceName: "a\noutput: b", stageName: xProcessor}}]"#
     ));
     assert_eq!(import(&job.unwrap(), None).unwrap(), (Job::default(), 1));
+}
+
+#[test]
+fn a_job_may_hold_what_json_allows_and_yaml_does_not() {
+    for name in ["a\u{7f}\u{90}\u{ffff}${b}é".to_owned(), "k".repeat(1500)] {
+        let job = format!(
+            r#"{{"pivotType": "Horizontal", "pivotProperties": [{{"name": "v"}}], "mapping": {{"{name}": "v"}}}}"#
+        );
+        assert_eq!(rows(&job, "in.csv", "v\n1\n"), [format!(r#"{{"{name}":1}}"#)]);
+    }
+    let error = parse("pivotColumn: a\u{7f}").unwrap_err();
+    assert!(error.to_string().contains("control character"), "{error}");
+}
+
+#[test]
+fn a_struct_s_field_and_a_column_of_its_name_clash() {
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("in.jsonl");
+    fs::write(&input, r#"{"id": 1, "item": {"id": 2, "n": 3}}"#).unwrap();
+    let select = |list| run(parse(&format!("steps: [select: '{list}']")).unwrap(), &input);
+    for list in ["*, item.*", "item.*, *"] {
+        let error = select(list).unwrap_err();
+        assert!(error.to_string().contains("two columns would be called 'id'"), "{error}");
+    }
+    assert_eq!(select("item.n + 1 as n, item.*").unwrap().0, [r#"{"n":4,"id":2}"#]);
+}
+
+#[test]
+fn json_text_in_one_file_and_text_in_another_both_keep_their_kind() {
+    let lines = [r#"{"a":{},"s":{"b":"x"},"l":[{}]}"#, r#"{"a":"y","s":{"b":{}},"l":["z"]}"#];
+    let folder = tempfile::tempdir().unwrap();
+    let [json, first, second] =
+        ["rows.jsonl", "1.parquet", "2.parquet"].map(|name| folder.path().join(name));
+    for (line, stored) in lines.iter().zip([&first, &second]) {
+        fs::write(&json, line).unwrap();
+        Run::from_files([&json]).output(stored).write().unwrap();
+    }
+    Run::from_files([first, second]).output(&json).write().unwrap();
+    assert_eq!(Vec::from_iter(fs::read_to_string(json).unwrap().lines()), lines);
 }
