@@ -1,6 +1,7 @@
 //! The `pivotry` program. It turns flags into a job, hands that to the library, and is the only part of
 //! Pivotry that prints.
 
+mod allocator;
 mod commands;
 mod execute;
 mod flags;
@@ -12,10 +13,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use pivotry::{Error, ErrorKind, Result};
-
-/// Batches are allocated on one thread and freed on another, which system allocators do slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const FAILED_JOB: u8 = 1;
 /// The status that `clap` gives too.

@@ -10,14 +10,12 @@ use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use pivotry::{Cancel, Progress, Run};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::allocator::SpareMemory;
 use crate::{INTERRUPTED, Result};
 
 /// Work that ends sooner than this shows no bar.
 const PATIENCE: Duration = Duration::from_millis(700);
 const TICK: Duration = Duration::from_millis(100);
-
-/// From this share of the memory limit on, the allocator must give back what it keeps for later.
-const NEAR_THE_LIMIT: f64 = 0.85;
 
 /// Memory is looked at this often once a tenth of the limit is in use.
 const QUICK_TICK: Duration = Duration::from_millis(10);
@@ -104,12 +102,9 @@ impl Drop for Watch {
 impl Watched {
     fn watch_until(&self, ended: &Receiver<()>) {
         let (started, mut cancelled) = (Instant::now(), None);
-        let mut tick = 3 * QUICK_TICK;
+        let (mut tick, spare) = (3 * QUICK_TICK, SpareMemory::default());
         while ended.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {
-            let share = self.progress.memory_share().unwrap_or(0.0);
-            if share > NEAR_THE_LIMIT {
-                mimalloc::collect(true);
-            }
+            let share = spare.release(|| self.progress.memory_share().unwrap_or(0.0));
             tick = if share > 0.1 { QUICK_TICK } else { TICK };
             if self.cancel.check().is_err()
                 && cancelled.get_or_insert_with(Instant::now).elapsed() > GRACE

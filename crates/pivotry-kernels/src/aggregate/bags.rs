@@ -113,7 +113,9 @@ impl Bags {
     pub(super) fn bytes(&self) -> usize {
         let Closer { block, words, closed_words, .. } = self.closer;
         let open = 2 * (words - closed_words) + closed_words.min(block * self.bags.len());
-        self.bags.bytes() + size_of::<i64>() * (open + closed_words + closed_words / 16)
+        self.bags.bytes()
+            + size_of::<i64>()
+                * (open + closed_words + closed_words / 16 + self.closer.scratch.capacity())
     }
 
     pub(super) fn add(&mut self, cells: &[u32], words: &[i64], nulls: Option<&NullBuffer>) {

@@ -21,6 +21,9 @@ use crate::shape::{Purpose, Words};
 /// Up to this many words are quicker to compare with each other than to hash.
 const FEW: usize = 16;
 
+/// A set of more words misses the cache, and takes more memory than they do. Sorting them takes none.
+const MANY: usize = 256 * 1024;
+
 /// The widest range of words that a bitmap covers: 512 KB, which stays in a core's cache.
 const BITMAP_SPAN: u64 = 1 << 22;
 
@@ -82,7 +85,10 @@ impl Seen {
         }
         let (least, most) =
             words.iter().fold((i64::MAX, i64::MIN), |(a, b), &word| (a.min(word), b.max(word)));
-        if most.abs_diff(least) >= BITMAP_SPAN {
+        if most.abs_diff(least) >= BITMAP_SPAN && words.len() > MANY {
+            words.sort_unstable();
+            return keep_new(words, |kept, word| kept.last() != Some(&word));
+        } else if most.abs_diff(least) >= BITMAP_SPAN {
             // Emptying a set costs its capacity, which one large bag must not charge to the small ones.
             self.set.clear();
             self.set.shrink_to(4 * words.len());

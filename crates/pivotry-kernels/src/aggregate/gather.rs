@@ -162,6 +162,9 @@ impl Accumulator for Gather {
         for cell in offsets.windows(2).filter(|_| self.latest.is_none()) {
             // Each thread's rows are in order already, and this sort merges such runs.
             let rows = &mut rows[cell[0] as usize..cell[1] as usize];
+            if rows.is_sorted_by_key(|row| self.position(row)) {
+                continue;
+            }
             placed.extend(rows.iter().map(|row| (self.position(row), row.0 as u32, row.1 as u32)));
             placed.sort_by_key(|&(position, ..)| position);
             rows.iter_mut()
