@@ -24,7 +24,7 @@ pub enum Cause {
     Rejected,
     /// Rows that are not yet old enough for the job's `hold`.
     Held,
-    /// Rows that a filter did not keep.
+    /// Rows that a filter did not keep, or that a pipeline dropped.
     Filter,
     /// Error records: rows that a `require` dropped.
     Unmet,
@@ -34,6 +34,8 @@ pub enum Cause {
     DropNulls,
     /// Rows with a null or empty list that an explode dropped.
     DropEmpty,
+    /// Rows to which a pipeline gave the same `_id` as to a later one.
+    Replaced,
 }
 
 /// The rows left out and the warnings of one run. Clones share them.

@@ -99,6 +99,7 @@ impl Execution<'_> {
                 Operator::Rows(operator) => stream.through(operator, &self.notes),
                 Operator::Rescan(passes) => self.rescan(stream, passes),
                 Operator::Sort(sort) => self.sort(stream, sort),
+                Operator::Settle(step) => self.settle(stream, step),
                 Operator::Limit(rows) => stream.limit(*rows, pool, &context.cancel),
                 Operator::Group(group) => self.group(stream, group),
             }

@@ -16,6 +16,7 @@ mod ordered;
 mod report;
 mod runner;
 mod scan;
+mod settle;
 mod shelf;
 mod size;
 mod sort;

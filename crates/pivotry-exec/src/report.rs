@@ -38,8 +38,8 @@ pub struct Report {
 /// A part of a run. Reading belongs to the first phase that takes rows, since the two overlap.
 #[derive(Clone, Debug, Serialize)]
 pub struct Phase {
-    /// `open`, `type`, `plan`, `group`, `merge`, `sort`, `set aside` or `write`; in an incremental job
-    /// also `compare`, `store` and `commit`.
+    /// `open`, `type`, `plan`, `group`, `merge`, `sort`, `set aside`, `settle` or `write`; in an
+    /// incremental job also `compare`, `store` and `commit`.
     pub name: &'static str,
     /// By the clock on the wall.
     pub seconds: f64,
@@ -59,6 +59,9 @@ impl Report {
                     Some(format!("set {} aside in the rejects file", counted("malformed row")))
                 }
                 Cause::Held => Some(format!("held {} back until old enough", counted("row"))),
+                Cause::Replaced => {
+                    Some(format!("replaced {} by later ones with the same _id", counted("row")))
+                }
                 Cause::OtherValues => Some(format!(
                     "left {} out of the pivot's cells, for a value that is not listed",
                     counted("row")

@@ -23,10 +23,10 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The limits for a script that goes through what so many rows have left behind.
-    pub fn for_rows(rows: usize) -> Self {
+    /// The limits for a script that goes through a state of this size, and perhaps sorts and copies it.
+    pub fn for_state(state_bytes: usize) -> Self {
         let Self { steps, bytes } = Self::default();
-        Self { steps: steps + 1000 * rows, bytes: bytes + 4096 * rows }
+        Self { steps: steps + 16 * state_bytes, bytes: bytes + 16 * state_bytes }
     }
 }
 

@@ -67,7 +67,7 @@ impl Program {
     }
 
     /// A string that every [`Machine`](crate::Machine) of this program has.
-    pub fn text(&mut self, text: &str) -> Value {
+    pub(crate) fn text(&mut self, text: &str) -> Value {
         *self.texts.entry(text.to_owned()).or_insert_with(|| self.constants.text(text))
     }
 

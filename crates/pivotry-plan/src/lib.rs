@@ -4,3 +4,5 @@ mod dialects;
 pub mod expr;
 pub mod job;
 pub mod planner;
+pub mod scripts;
+mod settle;

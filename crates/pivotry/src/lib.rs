@@ -43,8 +43,8 @@ pub use pivotry_base::{
 pub use pivotry_exec::{FileStatus, Phase, Progress, Report, Standing, Status, Update, parse_size};
 pub use pivotry_kernels::Thresholds;
 pub use pivotry_plan::job::{
-    Aggregate, Explode, Foreign, Hold, Job, Order, Others, Otherwise, Pivot, PivotValue, Require,
-    Spread, Step, Text, Totals, Unpivot,
+    Aggregate, Explode, Foreign, Hold, Ingest, Job, Order, Others, Otherwise, Pivot, PivotValue,
+    Require, Spread, Step, Text, Totals, Unpivot,
 };
 pub use pivotry_plan::planner::Import;
 pub use rayon;

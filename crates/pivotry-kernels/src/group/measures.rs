@@ -193,7 +193,8 @@ fn explain(
     let Some(index) = index else { return error.context(call) };
     let keys = describe(index);
     let place = if keys.is_empty() { keys } else { format!(" for {keys}") };
-    let explained = Error::new(error.kind(), format!("{call} {}{place}", error.message()));
+    let explained = Error::new(error.kind(), format!("{call} {}{place}", error.message()))
+        .at(error.location().cloned());
     match error.help() {
         Some(help) => explained.with_help(help),
         None => explained,

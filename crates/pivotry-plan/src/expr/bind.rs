@@ -11,9 +11,11 @@ use pivotry_kernels::expr::{Expr, OnFailure, builtin};
 use super::syntax::{Call, Kind, Syntax};
 use super::{Binder, column_index, unknown_column};
 use crate::job::Text;
+use crate::scripts;
 
 /// What is written as a call but is no `ScalarFunction`, mostly because it leaves arguments unevaluated.
 pub(super) const FORMS: &[&str] = &[
+    scripts::FUNCTION,
     "cast",
     "try_cast",
     "extract",
@@ -138,6 +140,9 @@ impl Binder {
             Kind::Call(call) if call.star => {
                 let columns = (0..schema.fields().len()).map(|at| Expr::column(schema, at).into());
                 Expr::structure(columns.collect())
+            }
+            Kind::Call(call) if call.name == scripts::FUNCTION => {
+                scripts::call(&operands, self, schema)
             }
             Kind::Call(call) => self.call(&call.name, operands),
             Kind::Operator(name) => Expr::builtin(name, operands, zone),

@@ -5,6 +5,7 @@
 //! product goes to its dialect instead, and `write` prints a job.
 
 mod browse;
+mod ingest;
 mod keys;
 mod params;
 mod read;
@@ -27,6 +28,7 @@ use serde::Serialize;
 
 use crate::dialects;
 pub use crate::dialects::Foreign;
+pub use ingest::Ingest;
 pub(crate) use keys::{At, Entries, Keys, Read};
 pub use steps::{
     Aggregate, Explode, Order, Others, Otherwise, Pivot, Require, Spread, Step, Totals, Unpivot,

@@ -24,6 +24,8 @@ const STEPS: &[(&str, ReadStep)] = &[
     ("unpivot", unpivot),
     ("explode", explode),
     ("spread", spread),
+    ("parse_json", |at| at.read().map(Step::ParseJson)),
+    ("ingest", super::ingest::read),
 ];
 
 pub(super) fn job(root: At) -> Result<Job> {

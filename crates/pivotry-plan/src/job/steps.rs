@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use super::{Foreign, PivotValue, Text};
+use super::{Foreign, Ingest, PivotValue, Text};
 
 /// One step of a job. Wherever a step takes a list, one text may hold several items between commas.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -37,6 +37,11 @@ pub enum Step {
     Explode(Explode),
     /// Put a group's successive rows side by side.
     Spread(Spread),
+    /// Replace columns of JSON text, nested ones too, by values of the types that the data has.
+    #[serde(rename = "parse_json")]
+    ParseJson(Vec<Text>),
+    /// Run the processors of an Elasticsearch ingest pipeline on each row.
+    Ingest(Ingest),
     /// A stage of another product, which only [`Job::parse`](super::Job::parse) makes.
     #[schemars(skip)]
     Foreign(Foreign),

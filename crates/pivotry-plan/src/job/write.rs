@@ -6,7 +6,7 @@ use pivotry_base::{Error, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Aggregate, Explode, Job, Pivot, Require, Spread, Step, Unpivot, params};
+use super::{Aggregate, Explode, Ingest, Job, Pivot, Require, Spread, Step, Unpivot, params};
 
 /// The longest line that holds a whole list or map.
 const WIDTH: usize = 100;
@@ -19,7 +19,10 @@ pub(crate) fn yaml(job: &Job) -> Result<String> {
     keys.iter().for_each(|(key, value)| entry(&mut text, "", key, value));
     text += if job.steps.is_empty() { "steps: []\n" } else { "steps:\n" };
     for each in &job.steps {
-        step(each)?.iter().for_each(|(key, value)| entry(&mut text, "  - ", key, value));
+        match each {
+            Step::Ingest(ingest) => text += &pipeline(ingest),
+            _ => step(each)?.iter().for_each(|(key, value)| entry(&mut text, "  - ", key, value)),
+        }
     }
     Ok(text)
 }
@@ -27,6 +30,22 @@ pub(crate) fn yaml(job: &Job) -> Result<String> {
 /// A line of comment, which no text can end early.
 pub(crate) fn comment(text: &str) -> String {
     format!("# {}\n", escaped(text))
+}
+
+/// An `ingest` step. Each processor is a line of JSON, in which neither a list of one nor the quotes
+/// around a text mean the same as their absence.
+fn pipeline(Ingest { processors, on_failure, pipelines }: &Ingest) -> String {
+    let json = |value: &Value| escaped(&params::escaped(&value.to_string()));
+    let mut text = "  - ingest:\n".to_owned();
+    for (key, list) in [("processors", processors), ("on_failure", on_failure)] {
+        text += &format!("      {key}:{}\n", if list.is_empty() { " []" } else { "" });
+        text.extend(list.iter().map(|processor| format!("        - {}\n", json(processor))));
+    }
+    text += if pipelines.is_empty() { "" } else { "      pipelines:\n" };
+    for (id, pipeline) in pipelines {
+        text += &format!("        {}: {}\n", scalar(id, false), json(pipeline));
+    }
+    text.replace("      on_failure: []\n", "")
 }
 
 /// A map of one key, which is the step's name.

@@ -89,6 +89,7 @@ fn operators(
                 Operator::Limit(rows)
             }
             Node::Group(group) => Operator::Group(group),
+            Node::Settle(step) => Operator::Settle(step),
             node => Operator::Rows(row_operator(node, &schema, thresholds)?),
         };
         schema = match &operator {
@@ -96,7 +97,7 @@ fn operators(
             Operator::Rescan(passes) => passes[0].schema(),
             // Nothing follows a grouping whose schema is not known.
             Operator::Group(group) => group.spec.schema(&schema)?.unwrap_or(schema),
-            Operator::Sort(_) | Operator::Limit(_) => schema,
+            Operator::Sort(_) | Operator::Limit(_) | Operator::Settle(_) => schema,
         };
         operators.push(operator);
     }
@@ -115,7 +116,7 @@ pub(super) fn row_operator(
         Node::Project(columns) => RowOperator::project(columns, input),
         Node::Explode(explode) => explode.bind(thresholds).map(RowOperator::explode),
         Node::Unpivot(unpivot, _) => unpivot.bind(thresholds).map(RowOperator::unpivot),
-        Node::Sort(_) | Node::Limit(_) | Node::Group(_) => {
+        Node::Sort(_) | Node::Limit(_) | Node::Group(_) | Node::Settle(_) => {
             Err(Error::internal("a step needs all its rows at once"))
         }
     }

@@ -113,6 +113,10 @@ impl Lines {
                 };
                 self.line("sort", list(sort.keys.iter().map(key)));
             }
+            Operator::Settle(step) => {
+                let (name, subjects) = step.describe();
+                self.line(name, list(subjects));
+            }
             Operator::Limit(rows) => self.line("limit", rows.to_string()),
             Operator::Group(group) => self.group(&group.spec),
         }
@@ -273,6 +277,8 @@ fn step_name(step: &Step) -> &'static str {
         Step::Unpivot(_) => "unpivot",
         Step::Explode(_) => "explode",
         Step::Spread(_) => "spread",
+        Step::ParseJson(_) => "parse_json",
+        Step::Ingest(_) => "ingest",
         Step::Foreign(_) => "a stage of another product",
     }
 }

@@ -25,6 +25,8 @@ use pivotry_kernels::expr::ScalarFunction;
 
 use crate::expr::Binder;
 use crate::job::{Hold, Step};
+use crate::scripts;
+pub use crate::settle::{Settle, Settled, Survey};
 use bind::{Scope, TotalKey};
 pub use import::Import;
 pub use merging::Merging;
@@ -120,7 +122,8 @@ impl Plan {
     /// Checks syntax, function names and keys.
     pub fn new(steps: Vec<Step>, environment: Environment) -> Result<Self> {
         let own = environment.aggregate_functions.iter().map(|function| function.name().to_owned());
-        let aggregates = own.chain(built_in_names().map(str::to_owned)).collect();
+        let aggregates =
+            own.chain(built_in_names().chain([scripts::AGGREGATE]).map(str::to_owned)).collect();
         let mut binder = Binder::new(
             environment.timezone.as_deref(),
             environment.scalar_functions.clone(),
@@ -195,6 +198,7 @@ impl Plan {
 fn holds_rows(step: &Step) -> bool {
     match step {
         Step::Aggregate(_) | Step::Pivot(_) | Step::Spread(_) | Step::Sort(_) => true,
+        Step::ParseJson(_) | Step::Ingest(_) => true,
         Step::Foreign(foreign) => foreign.groups(),
         _ => false,
     }

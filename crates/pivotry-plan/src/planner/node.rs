@@ -7,9 +7,9 @@ use pivotry_base::Result;
 use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{Across, Explode, Exploded, Named, Sort, Unpivot};
 
-use super::Group;
 use super::needs::Needs;
 use super::operator::Sieve;
+use super::{Group, Settle};
 use crate::job::Order;
 
 #[derive(Clone)]
@@ -22,6 +22,7 @@ pub(super) enum Node {
     Sort(Sort),
     Limit(usize),
     Group(Group),
+    Settle(Settle),
 }
 
 impl Node {
@@ -71,6 +72,7 @@ impl Node {
                 sort.keys.iter().for_each(|(key, _)| before.add(key));
             }
             Self::Limit(_) => before = after.clone(),
+            Self::Settle(_) => before = Needs::All,
             Self::Group(group) => group.spec.exprs().for_each(|expr| before.add(expr)),
         }
         before
@@ -94,7 +96,7 @@ impl Node {
                 unpivot.keep.iter_mut().map(|column| &mut column.expr).chain(sources).collect()
             }
             Self::Sort(sort) => sort.keys.iter_mut().map(|(key, _)| key).collect(),
-            Self::Limit(_) => Vec::new(),
+            Self::Limit(_) | Self::Settle(_) => Vec::new(),
             Self::Group(group) => group.spec.exprs_mut().collect(),
         };
         for expr in exprs {
@@ -150,7 +152,7 @@ impl Node {
             }),
             Self::Sort(sort) => !sort.keys.iter().any(|(key, _)| reads(key)),
             Self::Limit(_) => true,
-            Self::Unpivot(..) | Self::Group(_) => false,
+            Self::Unpivot(..) | Self::Group(_) | Self::Settle(_) => false,
         }
     }
 

@@ -10,8 +10,8 @@ use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result, picked};
 use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{Exploder, GroupBy, Named, Sort, Unpivoter, check_distinct};
 
-use super::Pass;
 use super::needs::Needs;
+use super::{Pass, Settle};
 use crate::job::{Otherwise, Require, Text};
 
 /// One step of a stage.
@@ -26,6 +26,8 @@ pub enum Operator {
     Limit(usize),
     /// Groups all the rows.
     Group(Group),
+    /// Sets all the rows aside until their types are known.
+    Settle(Settle),
 }
 
 /// An operator that works on each batch alone, on any thread.

@@ -16,6 +16,7 @@ use crate::job::{Aggregate, Others, Pivot, PivotValue, Spread, Text, Totals};
 use crate::planner::Group;
 use crate::planner::node::Node;
 use crate::planner::operator::values_names_a_column;
+use crate::scripts;
 
 pub(super) fn check(pivot: &Pivot) -> Result<()> {
     if pivot.on.iter().all(|on| on.is_empty()) {
@@ -163,6 +164,9 @@ fn call(input: Input, syntax: &CallSyntax, by: &[Named]) -> Result<Call> {
                 input.binder().note_unsteady(own.name());
             }
             Call::own(Arc::clone(own), syntax.args.clone())
+        }
+        None if syntax.function == scripts::AGGREGATE => {
+            scripts::aggregate(syntax, input.binder(), input.schema)?
         }
         None => Call::new(&syntax.function, syntax.args.clone())?,
     };

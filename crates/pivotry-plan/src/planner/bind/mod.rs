@@ -4,6 +4,7 @@ mod columns;
 mod explode;
 mod group;
 mod project;
+mod settle;
 mod unpivot;
 
 use std::sync::Arc;
@@ -60,7 +61,8 @@ pub(super) fn check(step: &Step, binder: &Binder) -> Result<()> {
     };
     checked.map_err(|error| error.at(location(step)))?;
     match step {
-        Step::Drop(_) | Step::Flatten(_) | Step::Unpivot(_) => Ok(()),
+        Step::Drop(_) | Step::Flatten(_) | Step::Unpivot(_) | Step::ParseJson(_) => Ok(()),
+        Step::Ingest(ingest) => crate::scripts::Pipeline::new(ingest, 0).map(drop),
         _ => texts(step).into_iter().try_for_each(|text| binder.check(text)),
     }
 }
@@ -74,8 +76,9 @@ fn texts(step: &Step) -> Vec<&Text> {
         | Step::Set(texts)
         | Step::Drop(texts)
         | Step::Flatten(texts)
+        | Step::ParseJson(texts)
         | Step::Sort(texts) => texts.iter().collect(),
-        Step::Limit(_) | Step::Foreign(_) => Vec::new(),
+        Step::Limit(_) | Step::Ingest(_) | Step::Foreign(_) => Vec::new(),
         Step::Aggregate(step) => step.by.iter().chain(&step.agg).collect(),
         Step::Pivot(step) => {
             step.on.iter().chain(step.by.iter().flatten()).chain(&step.agg).collect()
@@ -164,6 +167,8 @@ impl<'a> Scope<'a> {
             Step::Drop(items) => vec![project::drop(input, items)?],
             Step::Flatten(items) => vec![project::flatten(input, items)?],
             Step::Sort(keys) => vec![self.sort(input, keys)?],
+            Step::ParseJson(items) => vec![settle::parse_json(input, items)?],
+            Step::Ingest(step) => vec![settle::ingest(input, step)?],
             Step::Limit(rows) => vec![Node::Limit(*rows)],
             Step::Aggregate(step) => vec![group::aggregate(input, step)?],
             Step::Pivot(step) => vec![group::pivot(input, step)?],
@@ -246,7 +251,7 @@ fn total_key_after(node: &Node, before: Option<TotalKey>) -> Option<TotalKey> {
             (data_type.is_numeric() || data_type.is_temporal())
                 .then(|| TotalKey { name: key.name.clone(), data_type })
         }
-        Node::Explode(_) | Node::Unpivot(..) => None,
+        Node::Explode(_) | Node::Unpivot(..) | Node::Settle(_) => None,
     }
 }
 
@@ -276,6 +281,7 @@ impl<'a> Input<'a> {
     fn output(self, node: &Node) -> Result<Option<SchemaRef>> {
         match node {
             Node::Group(group) => group.spec.schema(self.schema),
+            Node::Settle(_) => Ok(None),
             Node::Filter(..) | Node::Sort(_) | Node::Limit(_) => Ok(Some(Arc::clone(self.schema))),
             _ => {
                 Ok(Some(row_operator(node.clone(), self.schema, self.plan.thresholds())?.schema()))

@@ -156,3 +156,13 @@ fn datastage() {
 fn datastage_flows() {
     check(include_str!("datastage_flows.txt"));
 }
+
+#[test]
+fn painless() {
+    check(include_str!("painless.txt"));
+}
+
+#[test]
+fn ingest() {
+    check(include_str!("ingest.txt"));
+}

@@ -6,6 +6,7 @@ mod layouts;
 mod memory;
 mod own_functions;
 mod running;
+mod scripts;
 mod steps;
 
 use std::sync::Arc;
