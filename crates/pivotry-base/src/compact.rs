@@ -1,14 +1,17 @@
-//! Batches that hold on to little beside their own rows, as slices of dictionaries and views do not.
+//! Batches that hold on to little beside their own rows, as slices, dictionaries and views do not.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array, NullBufferBuilder, RecordBatch};
+use arrow::array::{
+    Array, ArrayRef, AsArray, Int32Array, NullBufferBuilder, RecordBatch, make_array,
+};
 use arrow::compute::concat;
 use arrow::datatypes::{DataType, Field, Int32Type, SchemaRef};
 use arrow_select::dictionary::garbage_collect_any_dictionary;
 
 use crate::Result;
 use crate::coded::{coded, coded_batch, join, plain, value_type};
+use crate::pack::children;
 
 /// One batch of several, for storing. There must be at least one.
 pub fn compact(logical: &SchemaRef, batches: &[RecordBatch]) -> Result<RecordBatch> {
@@ -36,6 +39,16 @@ pub fn picked(logical: &SchemaRef, batch: RecordBatch, rows_before: usize) -> Re
     coded_batch(logical, columns.collect::<Result<_>>()?, batch.num_rows())
 }
 
+/// A batch whose views, at any depth, hold only their own rows' bytes. Arrow writes a view's buffers
+/// whole, with the text of all the rows that it was taken from.
+pub fn trimmed(batch: &RecordBatch) -> Result<RecordBatch> {
+    let columns = batch.columns().iter().map(|column| match has_views(column.data_type()) {
+        true => trim_views(copied(&[column])?),
+        false => Ok(Arc::clone(column)),
+    });
+    coded_batch(batch.schema_ref(), columns.collect::<Result<_>>()?, batch.num_rows())
+}
+
 fn compact_column(logical: &Field, parts: &[&ArrayRef]) -> Result<ArrayRef> {
     if value_type(logical.data_type()) == logical.data_type()
         && let Some(coded) = join_codes(parts)
@@ -44,15 +57,42 @@ fn compact_column(logical: &Field, parts: &[&ArrayRef]) -> Result<ArrayRef> {
     }
     let parts = parts.iter().map(|part| plain(part, logical.data_type()));
     let parts = parts.collect::<Result<Vec<_>>>()?;
-    let joined = join(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>(), concat)?;
-    Ok(match joined.data_type() {
-        DataType::Utf8View => Arc::new(joined.as_string_view().gc()),
-        DataType::BinaryView => Arc::new(joined.as_binary_view().gc()),
-        DataType::Dictionary(..) if logical.dict_is_ordered() != Some(true) => {
-            garbage_collect_any_dictionary(joined.as_any_dictionary())?
+    let joined = copied(&parts.iter().collect::<Vec<_>>())?;
+    match joined.as_any_dictionary_opt() {
+        Some(coded) if logical.dict_is_ordered() != Some(true) => {
+            let used = garbage_collect_any_dictionary(coded)?;
+            let used = used.as_any_dictionary();
+            Ok(used.with_values(trim_views(Arc::clone(used.values()))?))
         }
-        _ => joined,
+        _ => trim_views(joined),
+    }
+}
+
+/// The parts end to end in new buffers, with only the items that their lists have.
+fn copied(parts: &[&ArrayRef]) -> Result<ArrayRef> {
+    // Given a single part, `concat` returns it as it is, with all that it is a slice of.
+    let empty = (parts.len() == 1).then(|| parts[0].slice(0, 0));
+    let parts = parts.iter().copied().chain(&empty);
+    join(&parts.map(AsRef::as_ref).collect::<Vec<_>>(), concat)
+}
+
+fn trim_views(array: ArrayRef) -> Result<ArrayRef> {
+    Ok(match array.data_type() {
+        DataType::Utf8View => Arc::new(array.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+        nested if has_views(nested) => {
+            let data = array.to_data();
+            let children = data.child_data().iter().map(|child| make_array(child.clone()));
+            let children = children.map(|child| Ok(trim_views(child)?.to_data()));
+            let children = children.collect::<Result<_>>()?;
+            make_array(data.into_builder().child_data(children).build()?)
+        }
+        _ => array,
     })
+}
+
+fn has_views(data_type: &DataType) -> bool {
+    is_view(data_type) || children(data_type).into_iter().any(has_views)
 }
 
 fn is_view(data_type: &DataType) -> bool {

@@ -21,7 +21,7 @@ pub mod spell;
 pub mod types;
 
 pub use cancel::Cancel;
-pub use compact::{compact, picked};
+pub use compact::{compact, picked, trimmed};
 pub use error::{Error, ErrorKind, Location, Result, TextUse, Wanted};
 pub use lock::lock;
 pub use notes::{Cause, Noted, Notes};

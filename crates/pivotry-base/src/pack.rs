@@ -68,7 +68,7 @@ fn distinct(values: &ArrayRef) -> Result<(ArrayRef, ArrayRef)> {
     Ok((Arc::new(keys), take(values, &UInt64Array::from(firsts), None)?))
 }
 
-fn children(data_type: &DataType) -> Vec<&DataType> {
+pub(crate) fn children(data_type: &DataType) -> Vec<&DataType> {
     match data_type {
         DataType::Struct(fields) => fields.iter().map(|field| field.data_type()).collect(),
         DataType::Map(child, _) | DataType::RunEndEncoded(_, child) => vec![child.data_type()],

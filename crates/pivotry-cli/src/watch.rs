@@ -70,6 +70,9 @@ pub fn interruption() -> Result<Cancel> {
         for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
             signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
         }
+        // Unless this is caught, a write past `ulimit -f` kills the process rather than fails.
+        #[cfg(unix)]
+        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
         Ok(interrupted.into())
     });
     switch.clone()

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pivotry_base::{Error, ErrorKind, Result};
 use rayon::ThreadPool;
@@ -29,19 +30,29 @@ const LEAST_GROUP_BYTES: usize = 16 * MB;
 pub struct Workers {
     pool: Arc<ThreadPool>,
     pub(crate) limit: usize,
+    /// How many of the largest piece so far can be read at once.
+    pieces_at_once: AtomicUsize,
 }
 
 impl Workers {
     /// With no `limit`, four fifths of what the machine and the process's control group allow.
     pub fn new(pool: Arc<ThreadPool>, limit: Option<u64>) -> Self {
         let limit = limit.or_else(|| Some(allowed_bytes()? / 5 * 4));
-        Self { pool, limit: limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX) }
+        let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
+        Self { pool, limit, pieces_at_once: AtomicUsize::new(usize::MAX) }
     }
 
     /// The lanes that are under way at a time: a few more than the threads, so that none idles behind
     /// a slow lane.
     pub(crate) fn window(&self) -> usize {
-        (self.current_num_threads() * 5 / 4 + 1).min(self.usable() / BYTES_FOR_A_LANE).max(2)
+        let usual = (self.current_num_threads() * 5 / 4 + 1).min(self.usable() / BYTES_FOR_A_LANE);
+        usual.max(2).min(self.pieces_at_once.load(Relaxed))
+    }
+
+    /// Narrows the window, if need be, for a piece whose reading holds so much memory.
+    pub(crate) fn make_room_for(&self, working_bytes: usize) {
+        let room = (self.usable() / 2).max(BYTES_FOR_A_LANE);
+        self.pieces_at_once.fetch_min((room / working_bytes.max(1)).max(1), Relaxed);
     }
 
     /// The memory in finished items at which a lane is parked.
@@ -51,7 +62,12 @@ impl Workers {
 
     /// The most memory for rows that one lane works on together.
     pub(crate) fn block_bytes(&self) -> usize {
-        (self.usable() / 8 / self.window()).max(MB)
+        (self.usable() / 8 / self.window().max(2)).max(MB)
+    }
+
+    /// The most memory for rows that a sink keeps back.
+    pub(crate) fn sink_bytes(&self) -> usize {
+        (self.usable() / 8).max(4 * MB)
     }
 
     /// What the groupings and sorts that are at work together may hold.

@@ -75,6 +75,7 @@ impl Scanner {
 
     /// The rows that a pass makes of one piece.
     pub(crate) fn lane(&self, pass: &Pass, piece: Arc<dyn Piece>) -> Batches {
+        self.pool.make_room_for(piece.working_bytes());
         let (progress, is_first) = (self.progress.clone(), pass.repeated.is_none());
         let read = deferred(move || {
             let (bytes, done) = (piece.bytes(), progress.clone());

@@ -37,8 +37,9 @@ impl Execution<'_> {
             let runs = Arc::clone(&shared);
             Ok(Box::new(lane?.map(move |batch| runs.sorter().key(&batch?))) as Lane<Keyed>)
         });
-        let sorted = |held| -> Result<Lanes<RecordBatch>> {
-            let sorted = pool.install(|| runs.sorter().finish(held))?;
+        let sorted = |held: Vec<Keyed>| -> Result<Lanes<RecordBatch>> {
+            let parts = held.iter().map(Size::bytes).sum::<usize>().div_ceil(pool.block_bytes());
+            let sorted = pool.install(|| runs.sorter().finish(held, parts))?;
             Ok(Box::new((0..sorted.parts()).map(move |part| {
                 let sorted = sorted.clone();
                 Ok(deferred(move || sorted.part(part)))

@@ -95,6 +95,7 @@ pub(crate) fn drain(
     pool: &Arc<Workers>,
     progress: &Progress,
 ) -> Result<()> {
+    sink.hold_at_most(pool.sink_bytes());
     let mut size = sink.block_size();
     // A size that the user has chosen stands.
     if size.min_rows < size.max_rows {

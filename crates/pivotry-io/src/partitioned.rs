@@ -30,7 +30,7 @@ const FILE_PREFIX: &str = "pivotry-";
 /// The rows at which a partition's file is written.
 const FILE_ROWS: usize = 1_000_000;
 
-/// The memory of all waiting rows at which the largest partitions are written early.
+/// However much memory there is, no more than this is in waiting rows.
 const WAITING_BYTES: usize = 128 << 20;
 
 /// Starts a folder with one level of subfolders for each key.
@@ -67,7 +67,7 @@ pub(crate) fn create(
     let staging = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder_of(&path));
     let staging = staging.map_err(|error| write_failed(&name, error))?;
     let kept = (0..schema.fields().len()).filter(|place| !places.contains(place)).collect();
-    let (notes, waiting) = (notes.clone(), Arc::default());
+    let waiting = Waiting { most_bytes: WAITING_BYTES, ..Waiting::default() };
     Ok(Arc::new(FolderSink {
         name,
         path,
@@ -76,9 +76,9 @@ pub(crate) fn create(
         keys: places,
         kept,
         format,
-        notes,
+        notes: notes.clone(),
         cancel: cancel.clone(),
-        waiting,
+        waiting: Arc::new(Mutex::new(waiting)),
     }))
 }
 
@@ -141,6 +141,8 @@ struct FolderSink {
 struct Waiting {
     by_folder: BTreeMap<PathBuf, Rows>,
     bytes: usize,
+    /// Past this, the largest partitions are written early.
+    most_bytes: usize,
     /// Files that are complete. Appends only list them, and leave the writing to parallel calls.
     due: Vec<DueFile>,
     files: usize,
@@ -169,7 +171,7 @@ impl Waiting {
         self.bytes += bytes;
         if rows.count >= FILE_ROWS {
             self.close(folder);
-        } else if self.bytes > WAITING_BYTES {
+        } else if self.bytes > self.most_bytes {
             self.close_from(self.bytes / self.by_folder.len());
         }
     }
@@ -263,6 +265,10 @@ impl FolderSink {
 impl Sink for FolderSink {
     fn block_size(&self) -> BlockSize {
         BlockSize { min_rows: 64 * 1024, max_rows: 256 * 1024, max_bytes: 16 << 20 }
+    }
+
+    fn hold_at_most(&self, bytes: usize) {
+        lock(&self.waiting).most_bytes = bytes.min(WAITING_BYTES);
     }
 
     fn encode(&self, block: Block) -> Result<Append> {

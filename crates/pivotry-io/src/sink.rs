@@ -12,6 +12,9 @@ pub trait Sink: Send + Sync {
     /// How many rows to gather into one block.
     fn block_size(&self) -> BlockSize;
 
+    /// Bounds the memory of the rows that it keeps back between blocks, if it keeps any.
+    fn hold_at_most(&self, _bytes: usize) {}
+
     /// Does the costly part of writing a block. Blocks are encoded in any order, several at a time,
     /// on a `rayon` pool that this may use as well.
     fn encode(&self, block: Block) -> Result<Append>;

@@ -68,4 +68,9 @@ pub trait Piece: Any + Send + Sync {
 
     /// The size of the stored rows, as a measure of progress.
     fn bytes(&self) -> u64;
+
+    /// Roughly the memory that reading it holds beside a batch, where that may be much.
+    fn working_bytes(&self) -> usize {
+        0
+    }
 }

@@ -393,6 +393,10 @@ impl Piece for WidenedPiece {
     fn bytes(&self) -> u64 {
         self.inner.bytes()
     }
+
+    fn working_bytes(&self) -> usize {
+        self.inner.working_bytes()
+    }
 }
 
 fn repeated(value: &ArrayRef, rows: usize) -> ArrayRef {

@@ -1,5 +1,6 @@
 //! Tests of what the crates agree on, through the public interface.
 
+mod compact;
 mod conversions;
 mod names;
 mod spell;

@@ -1,4 +1,4 @@
-//! A closed pipe, and Ctrl-C.
+//! A closed pipe, a limit on the size of files, and Ctrl-C.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -10,6 +10,16 @@ fn a_closed_pipe_is_a_quiet_success() {
     let outcome =
         Shell::empty().run("(echo n; seq 300000) > in.csv; pivotry convert in.csv | head -n 1");
     assert_eq!((outcome.status, outcome.out.as_str(), outcome.err.as_str()), (Some(0), "n\n", ""));
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_is_an_error_like_a_full_disk() {
+    let shell = Shell::empty();
+    let outcome =
+        shell.run("(echo n; seq 30000) > in.csv; ulimit -f 8; pivotry convert in.csv -o out.csv");
+    assert_eq!(outcome.status, Some(1));
+    assert!(outcome.err.contains("cannot write out.csv"), "{}", outcome.err);
+    assert_eq!(entries(&shell.path("")), [shell.path("in.csv")]);
 }
 
 #[test]

@@ -62,4 +62,8 @@ impl Piece for Counted {
     fn bytes(&self) -> u64 {
         self.0.bytes()
     }
+
+    fn working_bytes(&self) -> usize {
+        self.0.working_bytes()
+    }
 }

@@ -43,6 +43,7 @@ impl Incremental {
         let rejects = read.rejects.as_mut().map(std::mem::take);
         (job["read"], job["keep_deleted"]) = (json!(read), json!(self.keep_deleted));
         let job = without_defaults(job);
+        let has_rejects = rejects.as_ref().is_none_or(|path| path.exists());
         let rejects = rejects.map(|path| path.display().to_string());
         let write = without_defaults(json!({ "output": self.write, "rejects": rejects }));
 
@@ -65,6 +66,7 @@ impl Incremental {
         let is_current = outdated.is_none()
             && earlier.is_some_and(is_spelt_alike)
             && earlier.is_some_and(|earlier| earlier.is_final && earlier.write == write)
+            && has_rejects
             && changes.files.len() == ledger.len()
             && standings.all(|standing| matches!(standing, Standing::Counted | Standing::Kept));
         Ok(Some(Assessment { changes, job, write, outdated, is_current }))

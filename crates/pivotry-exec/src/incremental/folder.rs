@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind::NotFound, Write};
+use std::io::{self, ErrorKind::NotFound};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -112,14 +112,11 @@ impl Folder {
     pub(super) fn commit(&self, manifest: &mut Manifest) -> Result<()> {
         manifest.output = Checksum::of_path(&self.staged(), &self.context)?;
         let (bytes, next) = (manifest.to_bytes()?, self.path.join(NEXT_MANIFEST));
-        let prepare = || {
-            sync_files(&self.staged())?;
-            let mut file = File::create(&next)?;
-            file.write_all(&bytes)?;
-            file.sync_data()?;
-            sync_names(&self.path)
-        };
-        prepare().map_err(self.failed())?;
+        fs::write(&next, bytes).map_err(self.failed())?;
+        // Syncs that wait together share a write of the file system's journal.
+        let sync_both = || sync_files(&next).and_then(|()| sync_names(&self.path));
+        let (output, state) = rayon::join(|| sync_files(&self.staged()), sync_both);
+        output.and(state).map_err(self.failed())?;
         self.context.cancel.check()?;
         // The old parts are about to be removed, so the old manifest must not return after a power cut.
         let renamed = fs::rename(&next, self.path.join(MANIFEST));

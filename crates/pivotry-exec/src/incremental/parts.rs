@@ -11,7 +11,7 @@ use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
 use pivotry_base::coded::plain_batch;
 use pivotry_base::types::{common_type, is_text, type_name};
-use pivotry_base::{Batches, Error, Result};
+use pivotry_base::{Batches, Error, Result, trimmed};
 use pivotry_io::{Checksum, Piece, conform};
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +47,7 @@ impl Part {
         schema: &SchemaRef,
         rows: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<Self> {
-        let rows = rows.map(|batch| plain_batch(&batch?, schema));
+        let rows = rows.map(|batch| trimmed(&plain_batch(&batch?, schema)?));
         Self::write(folder, "rows-", schema, Some(CompressionType::ZSTD), rows)
     }
 

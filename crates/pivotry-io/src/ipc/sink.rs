@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use arrow_ipc::writer::{DictionaryHandling, FileWriter, IpcWriteOptions, StreamWriter};
 use pivotry_base::coded::{coded_batch, plain_batch};
-use pivotry_base::{BATCH_ROWS, Result, lock};
+use pivotry_base::{BATCH_ROWS, Result, lock, trimmed};
 
 use super::dictionaries::Dictionaries;
 use crate::destination::Destination;
@@ -69,7 +69,7 @@ impl Sink for IpcSink {
     }
 
     fn encode(&self, block: Block) -> Result<Append> {
-        let batches = block.batches.iter().map(|batch| plain_batch(batch, &self.schema));
+        let batches = block.batches.iter().map(|batch| trimmed(&plain_batch(batch, &self.schema)?));
         let (batches, writer) = (batches.collect::<Result<Vec<_>>>()?, Arc::clone(&self.writer));
         Ok(Box::new(move || {
             let mut writer = lock(&writer);

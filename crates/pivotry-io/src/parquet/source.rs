@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::file::metadata::ColumnChunkMetaData;
 use pivotry_base::coded::coded_batch;
 use pivotry_base::{BATCH_ROWS, Batches, Error, Notes, Result, Scan, batch_rows};
 use rayon::prelude::*;
@@ -30,6 +31,12 @@ const PIECES_WANTED: usize = 8;
 /// What one leaf may add to a batch on average, which bounds the rows of long lists and long texts.
 const BATCH_ITEMS: usize = 8 * BATCH_ROWS;
 const BATCH_BYTES: usize = 8 << 20;
+
+/// A long value counts as a cell for each so many bytes.
+const BYTES_FOR_A_CELL: u64 = 16;
+
+/// A dictionary and a page, of the sizes at which most writers end them.
+const USUAL_PAGES_BYTES: i64 = 2 << 20;
 
 /// A very wide table often has too few row groups for the threads, so they share its columns.
 const COLUMNS_FOR_A_TASK: usize = 128;
@@ -156,17 +163,26 @@ impl RowGroupPiece {
         if self.group.rows() <= BATCH_ROWS / 4 { self.group.rows() } else { 0 }
     }
 
+    fn chunks(&self) -> impl Iterator<Item = &ColumnChunkMetaData> {
+        let leaves = self.projection.columns.iter().flat_map(|column| &column.leaves);
+        leaves.map(|&leaf| self.group.metadata().column(leaf))
+    }
+
     fn batch_rows(&self) -> usize {
-        let leaves = || self.projection.columns.iter().flat_map(|column| &column.leaves);
         let rows_within = |limit: usize, total: i64| {
             (self.group.rows() as f64 * limit as f64 / total.max(1) as f64) as usize
         };
-        let chunks = leaves().map(|&leaf| self.group.metadata().column(leaf));
-        let limits = chunks.map(|chunk| {
+        let cells = self.chunks().map(|chunk| {
+            let row_bytes =
+                chunk.uncompressed_size().max(0) as u64 / self.group.rows().max(1) as u64;
+            (row_bytes / BYTES_FOR_A_CELL).max(1) as usize
+        });
+        let usual = batch_rows(cells.fold(0, usize::saturating_add));
+        let limits = self.chunks().map(|chunk| {
             let bytes = rows_within(BATCH_BYTES, chunk.uncompressed_size());
             rows_within(BATCH_ITEMS, chunk.num_values()).min(bytes)
         });
-        limits.fold(batch_rows(leaves().count()).max(self.rows_at_once()), usize::min).max(1)
+        limits.fold(usual.max(self.rows_at_once()), usize::min).max(1)
     }
 }
 
@@ -186,6 +202,19 @@ impl Piece for RowGroupPiece {
 
     fn bytes(&self) -> u64 {
         self.bytes
+    }
+
+    /// A page of each leaf, as it is stored and expanded. Writers that neither count nor index their
+    /// pages, such as DuckDB, may make a single one of a whole chunk.
+    fn working_bytes(&self) -> usize {
+        let pages = self.chunks().map(|chunk| {
+            let is_paged =
+                chunk.page_encoding_stats_mask().is_some() || chunk.offset_index_offset().is_some();
+            let most = if is_paged { USUAL_PAGES_BYTES } else { i64::MAX };
+            let sizes = [chunk.compressed_size(), chunk.uncompressed_size()];
+            sizes.map(|size| size.clamp(0, most) as usize)
+        });
+        pages.flatten().fold(0, usize::saturating_add)
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, ListArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use pivotry_base::coded::unwrapped;
-use pivotry_base::{Error, Result};
+use pivotry_base::{Error, Result, trimmed};
 
 use super::table::{KeyedCells, Table};
 
@@ -40,7 +40,7 @@ pub(super) fn export(table: &Table, rows: &[u32]) -> Result<RecordBatch> {
         let state = state.mergeable()?;
         add(&format!("state_{call}"), state.export(&cells)?, state.positions())?;
     }
-    Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+    trimmed(&RecordBatch::try_from_iter_with_nullable(columns)?)
 }
 
 pub(super) fn import(table: &mut Table, states: &RecordBatch) -> Result<()> {

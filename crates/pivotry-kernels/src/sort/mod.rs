@@ -48,7 +48,7 @@ impl Sort {
     pub fn apply(&self, schema: &SchemaRef, batches: &[RecordBatch]) -> Result<RecordBatch> {
         let sorter = Sorter::new(self, schema, &Thresholds::default())?;
         let sorted = sorter
-            .finish(batches.par_iter().map(|batch| sorter.key(batch)).collect::<Result<_>>()?)?;
+            .finish(batches.par_iter().map(|batch| sorter.key(batch)).collect::<Result<_>>()?, 1)?;
         let parts = (0..sorted.parts()).into_par_iter().flat_map_iter(|part| sorted.part(part));
         concat_batches(
             schema,
@@ -199,9 +199,12 @@ impl Sorter {
         Ok(Box::new((0..sorted.parts()).flat_map(move |part| sorted.part(part))))
     }
 
-    /// Takes all the batches, in input order.
-    pub fn finish(&self, batches: Vec<Keyed>) -> Result<Sorted> {
-        self.deal(batches, BATCHES_PER_PART * self.batch_rows)
+    /// Takes all the batches, in input order. A part is copied as it is sorted, so where memory is short
+    /// it helps to ask for at least so many.
+    pub fn finish(&self, batches: Vec<Keyed>, least_parts: usize) -> Result<Sorted> {
+        let rows: usize = batches.iter().map(|keyed| keyed.0.num_rows()).sum();
+        let part_rows = rows.div_ceil(least_parts.max(1));
+        self.deal(batches, part_rows.clamp(1, BATCHES_PER_PART * self.batch_rows))
     }
 
     fn deal(&self, batches: Vec<Keyed>, part_rows: usize) -> Result<Sorted> {

@@ -133,6 +133,8 @@ fn the_rejects_file_keeps_the_rows_of_earlier_runs() {
     let rejects = site.read("rejects.csv");
     let lines: Vec<_> = rejects.lines().map(|line| line.split(',').nth(1).unwrap()).collect();
     assert_eq!(lines, ["line", "3", "5", "3"]);
+    std::fs::remove_file(site.path("rejects.csv")).unwrap();
+    assert_eq!((run().rows_read, site.read("rejects.csv")), (0, rejects));
 }
 
 /// A text whose values mostly have one type, in any of the spellings that matter at a cut.

@@ -1,8 +1,9 @@
 //! Runs that do not fit their memory limit. The properties hold their results against the reference.
 
+use std::fs;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray};
 use pivotry::{Aggregate, ErrorKind, Pivot, Run, Spread, Thresholds, Totals, parse_size};
 
 /// `n` counts from 0. Every other row has the `key` -1, and the rest have keys that come twice.
@@ -50,6 +51,44 @@ fn every_step_that_holds_rows_spills_and_gives_the_same_result() {
     }
 }
 
+/// `n` counts from 0, and `text` spells it in so many digits. Polars gives its text as such views.
+fn texts(rows: i64, digits: usize) -> RecordBatch {
+    let texts = StringViewArray::from_iter_values((0..rows).map(|n| format!("{n:0digits$}")));
+    let n = Arc::new(Int64Array::from_iter_values(0..rows)) as ArrayRef;
+    RecordBatch::try_from_iter([("n", n), ("text", Arc::new(texts))]).unwrap()
+}
+
+#[test]
+fn views_are_spilled_without_the_text_of_other_rows() {
+    let input = texts(5000, 100);
+    let lists = |run: Run| run.aggregate(Aggregate::new().by(["text"]).agg(["list(text)"]));
+    let (expected, _) = lists(over(&input)).sort(["-text"]).collect().unwrap();
+    let (actual, report) = lists(over(&input)).sort(["-text"]).memory_limit(1).collect().unwrap();
+    assert!(actual == expected);
+    assert!((1..20 << 20).contains(&report.bytes_spilled), "{}", report.bytes_spilled);
+}
+
+#[test]
+fn an_arrow_output_has_no_text_of_rows_that_were_left_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.arrow");
+    over(&texts(100, 20)).filter("n <> 77").output(&path).write().unwrap();
+    let bytes = fs::read(path).unwrap();
+    let has = |n: i64| bytes.windows(20).any(|text| text == format!("{n:020}").as_bytes());
+    assert!(has(76) && !has(77));
+}
+
+#[test]
+fn a_partitioned_output_keeps_fewer_rows_back_under_a_low_limit() {
+    let (input, folder) = (texts(12_000, 1000), tempfile::tempdir().unwrap());
+    let files = |limit| {
+        let run = over(&input).aggregate(Aggregate::new().by(["text"]).agg(["count(*)"]));
+        run.memory_limit(limit).output(folder.path()).partition_by(["count"]).write().unwrap();
+        fs::read_dir(folder.path().join("count=1")).unwrap().count()
+    };
+    assert!(files(1 << 30) == 1 && files(64 << 20) > 1);
+}
+
 #[test]
 fn temporary_files_have_no_name_while_they_are_in_use() {
     let folder = tempfile::tempdir().unwrap();
@@ -60,7 +99,7 @@ fn temporary_files_have_no_name_while_they_are_in_use() {
         .reader()
         .unwrap();
     assert!(reader.report().bytes_spilled > 0);
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
 }
 
 #[test]
