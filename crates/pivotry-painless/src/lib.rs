@@ -28,6 +28,7 @@ mod machine;
 mod number;
 mod pattern;
 mod program;
+mod quick;
 mod syntax;
 mod time;
 mod types;
@@ -38,6 +39,7 @@ pub use heap::{DATE_KEY, Heap};
 pub use machine::{Limits, Machine, NoRow, Row};
 pub use pattern::Pattern;
 pub use program::{Context, Program, Reads, Script};
+pub use quick::Number;
 pub use time::parse_instant;
 pub use value::{Id, Value};
 

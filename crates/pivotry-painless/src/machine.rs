@@ -2,7 +2,7 @@
 
 use crate::compile::Body;
 use crate::heap::Object;
-use crate::{Error, Heap, Program, Result, Script, Value, with_stack};
+use crate::{Error, Heap, Number, Program, Result, Script, Value, with_stack};
 
 /// How deep functions may call one another.
 const DEEPEST_CALL: usize = 1000;
@@ -37,6 +37,11 @@ pub trait Row {
 
     /// One of a field's values, in sorted order, or null if it has too few.
     fn value(&self, field: usize, index: usize, heap: &mut Heap) -> Result<Value>;
+
+    /// A field's first value if that is a `long` or a `double`, which is quicker to ask for this way.
+    fn number(&self, _field: usize) -> Number {
+        Number::NONE
+    }
 
     /// The values of a field whose name was not known ahead, or `None` if there is no such field.
     fn values_named(&self, name: &str, heap: &mut Heap) -> Result<Option<Vec<Value>>>;
@@ -91,7 +96,7 @@ impl Machine {
     }
 
     /// Runs a script, with a value for each of its [variables](crate::Context::variables).
-    #[inline]
+    #[inline(always)]
     pub fn run(
         &mut self,
         program: &Program,
@@ -101,9 +106,10 @@ impl Machine {
     ) -> Result<Value> {
         self.tidy(variables);
         self.emitted.clear();
-        self.stack.clear();
-        self.stack.extend(variables.iter().copied());
         self.stack.resize(script.body.slots, Value::Null);
+        for (at, slot) in self.stack.iter_mut().enumerate() {
+            *slot = *variables.get(at).unwrap_or(&Value::Null);
+        }
         let mut run = Run {
             heap: &mut self.heap,
             stack: &mut self.stack,
@@ -150,6 +156,11 @@ impl Run<'_> {
     #[inline(always)]
     pub(crate) fn slot(&mut self, slot: usize) -> &mut Value {
         &mut self.stack[self.base + slot]
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&self, slot: usize) -> &Value {
+        &self.stack[self.base + slot]
     }
 
     /// Counts a turn of a loop. Between statements, all that a function holds is in its slots, so this

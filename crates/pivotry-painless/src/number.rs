@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt::{Display, LowerExp};
 
-use crate::{Error, Heap, Result, Value};
+use crate::{Error, Heap, Number, Result, Value};
 
 /// An operator that computes both of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,80 +39,29 @@ impl Operator {
     /// The usual cases are inlined into each closure that computes.
     #[inline(always)]
     pub(crate) fn apply(self, left: Value, right: Value, heap: &mut Heap) -> Result<Value> {
-        let quick = match (left, right) {
-            (Value::Double(a), Value::Double(b)) => self.on_doubles(a, b),
-            (Value::Long(a), Value::Long(b)) => self.on_longs(a, b),
-            (Value::Int(a), Value::Int(b)) => self.on_ints(a, b),
-            _ => None,
-        };
-        quick.map_or_else(|| self.on_any(left, right, heap), Ok)
+        match self.on_quick(Number::of(&left), Number::of(&right)) {
+            result if result.is_some() => Ok(result.value()),
+            _ => self.on_any(left, right, heap),
+        }
     }
 
-    #[inline(always)]
-    fn on_doubles(self, a: f64, b: f64) -> Option<Value> {
-        Some(Value::Double(match self {
-            Self::Add => a + b,
-            Self::Subtract => a - b,
-            Self::Multiply => a * b,
-            Self::Divide => a / b,
-            Self::Remainder => a % b,
-            _ => return self.on_order(a.partial_cmp(&b)),
-        }))
-    }
-
-    #[inline(always)]
-    fn on_longs(self, a: i64, b: i64) -> Option<Value> {
-        Some(Value::Long(match self {
-            Self::Add => a.wrapping_add(b),
-            Self::Subtract => a.wrapping_sub(b),
-            Self::Multiply => a.wrapping_mul(b),
-            Self::Divide if b != 0 => a.wrapping_div(b),
-            Self::Remainder if b != 0 => a.wrapping_rem(b),
-            Self::And => a & b,
-            Self::Or => a | b,
-            Self::Xor => a ^ b,
-            _ => return self.on_order(Some(a.cmp(&b))),
-        }))
-    }
-
-    #[inline(always)]
-    fn on_ints(self, a: i32, b: i32) -> Option<Value> {
-        self.on_longs(a.into(), b.into()).map(|result| match result {
-            Value::Long(wide) => Value::Int(wide as i32),
-            other => other,
-        })
-    }
-
-    #[inline(always)]
-    fn on_order(self, order: Option<Ordering>) -> Option<Value> {
-        Some(Value::Bool(match self {
-            Self::Less => order.is_some_and(Ordering::is_lt),
-            Self::LessOrEqual => order.is_some_and(Ordering::is_le),
-            Self::Greater => order.is_some_and(Ordering::is_gt),
-            Self::GreaterOrEqual => order.is_some_and(Ordering::is_ge),
-            Self::Equal | Self::Same => order.is_some_and(Ordering::is_eq),
-            Self::NotEqual | Self::NotSame => !order.is_some_and(Ordering::is_eq),
-            _ => return None,
-        }))
-    }
-
-    /// Brings two numbers to the wider of their types first.
+    /// Arithmetic in which a `char` or a `float` takes part.
     fn on_numbers(self, left: Value, right: Value) -> Option<Value> {
-        match (left, right) {
-            (Value::Double(_), _) | (_, Value::Double(_)) => {
-                self.on_doubles(left.as_double()?, right.as_double()?)
+        let has = |is: fn(&Value) -> bool| is(&left) || is(&right);
+        let is_float = has(|own| matches!(own, Value::Float(_)))
+            && !has(|own| matches!(own, Value::Double(_)));
+        let widened = |value: Value| match value {
+            _ if is_float => {
+                value.as_double().map_or(Number::NONE, |own| Number::double((own as f32).into()))
             }
-            (Value::Float(_), _) | (_, Value::Float(_)) => {
-                let float = |value: Value| Some(f64::from(value.as_double()? as f32));
-                self.on_doubles(float(left)?, float(right)?).map(|result| match result {
-                    Value::Double(wide) => Value::Float(wide as f32),
-                    other => other,
-                })
-            }
-            (Value::Long(_), _) | (_, Value::Long(_)) => {
-                self.on_longs(left.as_long()?, right.as_long()?)
-            }
-            _ => self.on_ints(left.as_long()? as i32, right.as_long()? as i32),
+            Value::Float(value) => Number::double(value.into()),
+            Value::Char(value) => Number::int(value.into()),
+            other => Number::of(&other),
+        };
+        match self.on_quick(widened(left), widened(right)).value() {
+            Value::Null => None,
+            Value::Double(wide) if is_float => Some(Value::Float(wide as f32)),
+            result => Some(result),
         }
     }
 

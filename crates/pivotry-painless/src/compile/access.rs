@@ -7,7 +7,7 @@ use crate::machine::Run;
 use crate::number::Operator;
 use crate::syntax::{Expr, Kind, Name};
 use crate::types::Type;
-use crate::{Error, Heap, Result, Value};
+use crate::{Error, Heap, Number, Result, Value};
 
 /// The right side of an assignment.
 struct Update {
@@ -78,6 +78,7 @@ impl Compiler<'_> {
         }))
     }
 
+    /// An assignment. One of a number to a variable's member, as in `state.sum += x`, is done in place.
     pub(super) fn assignment(
         &mut self,
         target: &Expr,
@@ -86,7 +87,40 @@ impl Compiler<'_> {
         gives_old: bool,
         span: Span,
     ) -> Result<Code> {
-        let update = Update { operator, value: self.expression(value)?, gives_old };
+        let general = self.any_assignment(target, operator, value, gives_old, span)?;
+        let Some(((slot, key), value)) = self.member_of_variable(target).zip(self.quick(value))
+        else {
+            return Ok(general);
+        };
+        Ok(Code::new(move |run| {
+            let value = value.eval(run);
+            if let Value::Map(map) = *run.read(slot)
+                && let Some(place) = run.heap.peek_mut(map, key)
+            {
+                if operator == Some(Operator::Add)
+                    && let Some(result) = value.add_to(place, gives_old)
+                {
+                    return Ok(result);
+                }
+                let old = Number::of(place);
+                let new = operator.map_or(value, |operator| operator.on_quick(old, value));
+                if new.store(place) {
+                    return Ok(if gives_old { old } else { new }.value());
+                }
+            }
+            general.eval(run)
+        }))
+    }
+
+    fn any_assignment(
+        &mut self,
+        target: &Expr,
+        operator: Option<Operator>,
+        value: &Expr,
+        gives_old: bool,
+        span: Span,
+    ) -> Result<Code> {
+        let update = Update { operator, value: self.hastened(value)?, gives_old };
         let (of, key) = match &*target.kind {
             Kind::Variable(name) => return self.variable_assignment(name, update, span),
             Kind::Member { of, name, is_safe: false } => {
@@ -111,7 +145,7 @@ impl Compiler<'_> {
                 Value::Map(map) => update.apply(
                     run,
                     |run| run.heap.member(map, key),
-                    |run, new| run.heap.set_member(map, key, new).map(|()| new),
+                    |run, new| run.heap.put_key(map, key, new).map(|_| new),
                 ),
                 other => Err(other.mismatch("a Map")),
             }

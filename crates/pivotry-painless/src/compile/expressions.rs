@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::quick::Quick;
 use super::{Code, Compiler};
 use crate::error::{At, Span};
 use crate::heap::Object;
@@ -12,12 +13,15 @@ use crate::types::Type;
 use crate::{Heap, Pattern, Result, Value, with_stack};
 
 /// An expression that must give a boolean.
-pub(super) struct Condition(Code, Span);
+pub(super) struct Condition(Option<Quick>, Code, Span);
 
 impl Condition {
     #[inline(always)]
     pub(super) fn holds(&self, run: &mut Run) -> Result<bool> {
-        self.0.eval(run)?.boolean().at(self.1)
+        match self.0.as_ref().and_then(|quick| quick.eval(run).as_boolean()) {
+            Some(holds) => Ok(holds),
+            None => self.1.eval(run)?.boolean().at(self.2),
+        }
     }
 }
 
@@ -27,7 +31,10 @@ pub(super) fn eval_all(codes: &[Code], run: &mut Run) -> Result<Vec<Value>> {
 
 impl Compiler<'_> {
     pub(super) fn condition(&mut self, expr: &Expr) -> Result<Condition> {
-        Ok(Condition(self.expression(expr)?, expr.span))
+        let general = self.expression(expr)?;
+        // Their operands are conditions, and have quick forms of their own.
+        let is_logic = matches!(*expr.kind, Kind::And(..) | Kind::Or(..) | Kind::Not(_));
+        Ok(Condition((!is_logic).then(|| self.quick(expr)).flatten(), general, expr.span))
     }
 
     pub(super) fn expressions(&mut self, exprs: &[Expr]) -> Result<Vec<Code>> {
@@ -182,7 +189,7 @@ impl Compiler<'_> {
                 let declared = self.static_type(expr);
                 declared.is_primitive()
                     || Some(declared) == Type::named("String")
-                    || self.is_of_field(expr)
+                    || self.is_member_of_field(expr)
             }
         }
     }

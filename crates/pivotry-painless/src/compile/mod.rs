@@ -3,6 +3,7 @@
 mod access;
 mod calls;
 mod expressions;
+mod quick;
 mod row;
 mod scopes;
 mod statements;

@@ -7,13 +7,25 @@ use super::expressions::eval_all;
 use super::{Code, Compiler};
 use crate::error::{At, Span};
 use crate::library::{field_list, field_named, no_value};
+use crate::machine::Run;
 use crate::syntax::{Expr, Kind};
 use crate::{Result, Value};
+
+/// What a script mostly asks of a field.
+#[derive(Clone, Copy)]
+pub(super) enum FieldMember {
+    Value,
+    Size,
+    IsEmpty,
+}
 
 impl Compiler<'_> {
     /// The code for an expression, if it is one of those that this file knows better.
     pub(super) fn given(&mut self, expr: &Expr) -> Result<Option<Code>> {
         let span = expr.span;
+        if let Some((name, member)) = self.asked(expr) {
+            return Ok(Some(self.of_field(name, member, span)));
+        }
         if let Some(name) = self.field_name(expr) {
             let (field, name) = (self.field(&name), self.program.text(&name));
             return Ok(Some(Code::new(move |run| {
@@ -44,9 +56,7 @@ impl Compiler<'_> {
                 self.program.reads.computed_fields = true;
                 Some(Code::Constant(Value::Doc))
             }
-            Kind::Member { of, name, .. } => self.of_field(of, &name.text, span),
             Kind::Method { of, name, arguments, .. } => match &arguments[..] {
-                [] => self.of_field(of, &format!("{}()", name.text), span),
                 [key] if name.text == "containsKey" && self.is_doc(of) => {
                     self.constant_text(key).map(|key| {
                         let field = self.field(&key);
@@ -80,7 +90,7 @@ impl Compiler<'_> {
     }
 
     /// `of.name`, `of['name']` or `of.get('name')`.
-    fn named_part<'e>(&self, expr: &'e Expr) -> Option<(&'e Expr, String)> {
+    pub(super) fn named_part<'e>(&self, expr: &'e Expr) -> Option<(&'e Expr, String)> {
         match &*expr.kind {
             Kind::Member { of, name, .. } => Some((of, name.text.clone())),
             Kind::Index(of, key) => Some((of, self.constant_text(key)?)),
@@ -114,9 +124,28 @@ impl Compiler<'_> {
         self.named_part(expr).filter(|(of, _)| self.is_doc(of)).map(|(_, name)| name)
     }
 
-    /// Whether an expression is `doc['name'].value`.
-    pub(super) fn is_of_field(&self, expr: &Expr) -> bool {
-        matches!(&*expr.kind, Kind::Member { of, name, .. } if name.text == "value" && self.field_name(of).is_some())
+    /// The name of a field, and what is asked of it, if that needs no list of its values.
+    fn asked(&self, expr: &Expr) -> Option<(String, FieldMember)> {
+        let (of, name, is_call) = match &*expr.kind {
+            Kind::Member { of, name, .. } => (of, name, false),
+            Kind::Method { of, name, arguments, .. } if arguments.is_empty() => (of, name, true),
+            _ => return None,
+        };
+        let member = match (name.text.as_str(), is_call) {
+            ("value", false) | ("getValue", true) => FieldMember::Value,
+            ("length", false) | ("size", true) => FieldMember::Size,
+            ("empty", false) | ("isEmpty", true) => FieldMember::IsEmpty,
+            _ => return None,
+        };
+        Some((self.field_name(of)?, member))
+    }
+
+    pub(super) fn is_member_of_field(&self, expr: &Expr) -> bool {
+        self.asked(expr).is_some()
+    }
+
+    pub(super) fn field_member(&mut self, expr: &Expr) -> Option<(usize, FieldMember)> {
+        self.asked(expr).map(|(name, member)| (self.field(&name), member))
     }
 
     fn field(&mut self, name: &str) -> usize {
@@ -127,25 +156,17 @@ impl Compiler<'_> {
         })
     }
 
-    /// A member of `doc['name']` that needs no list of its values.
-    fn of_field(&mut self, of: &Expr, member: &str, span: Span) -> Option<Code> {
-        let name = self.field_name(of)?;
+    fn of_field(&mut self, name: String, member: FieldMember, span: Span) -> Code {
         let field = self.field(&name);
-        Some(match member {
-            "value" | "getValue()" => {
-                Code::new(move |run| match run.row.value(field, 0, run.heap).at(span)? {
-                    Value::Null => Err(no_value(&name).at(span)),
-                    value => Ok(value),
-                })
-            }
-            "length" | "size()" => {
-                Code::new(move |run| Ok(Value::size(run.row.count(field).unwrap_or(0))))
-            }
-            "empty" | "isEmpty()" => {
-                Code::new(move |run| Ok(Value::Bool(run.row.count(field).unwrap_or(0) == 0)))
-            }
-            _ => return None,
-        })
+        let count = move |run: &Run| run.row.count(field).unwrap_or(0);
+        match member {
+            FieldMember::Value => Code::new(move |run| match run.row.value(field, 0, run.heap) {
+                Ok(Value::Null) => Err(no_value(&name).at(span)),
+                value => value.at(span),
+            }),
+            FieldMember::Size => Code::new(move |run| Ok(Value::size(count(run)))),
+            FieldMember::IsEmpty => Code::new(move |run| Ok(Value::Bool(count(run) == 0))),
+        }
     }
 
     /// `$(name, default)`.

@@ -90,7 +90,7 @@ impl Compiler<'_> {
                 let stores = variables.iter().map(|(variable, value)| {
                     let value = match value {
                         Some(value) => {
-                            self.expression(value)?.assigned(variable.declared, value.span)
+                            self.hastened(value)?.assigned(variable.declared, value.span)
                         }
                         None => Code::Constant(variable.declared.initial()),
                     };
@@ -127,7 +127,7 @@ impl Compiler<'_> {
 
     fn returned(&mut self, value: &Expr) -> Result<Action> {
         self.may_return_many |= self.frame().is_script && !self.is_single(value);
-        Ok(Action::Return(self.expression(value)?.assigned(self.frame().returns, value.span)))
+        Ok(Action::Return(self.hastened(value)?.assigned(self.frame().returns, value.span)))
     }
 
     fn choice(

@@ -92,17 +92,32 @@ impl Heap {
         }
     }
 
+    /// The value under a constant key, if it is found without reading any text.
     #[inline(always)]
-    pub(crate) fn set_member(&mut self, map: Id, key: Key, value: Value) -> Result<()> {
-        if map.index() >= self.constants
-            && !matches!(value, Value::List(_) | Value::Map(_))
-            && let Object::Table(table) = &mut self.objects[map.index()]
-            && let Some(at) = Self::position_by_identity(table, key)
+    pub(crate) fn peek(&self, map: &Value, key: Key) -> Option<&Value> {
+        let Value::Map(map) = map else { return None };
+        let Object::Table(table) = self.object(*map) else { return None };
+        Some(&table.entries[Self::position_by_identity(table, key)?].value)
+    }
+
+    /// The same, to be replaced by a number.
+    #[inline(always)]
+    pub(crate) fn peek_mut(&mut self, map: Id, key: Key) -> Option<&mut Value> {
+        let is_frozen = map.index() < self.constants;
+        let Object::Table(table) = &mut self.objects[map.index()] else { return None };
+        let at = Self::position_by_identity(table, key).filter(|_| !is_frozen)?;
+        Some(&mut table.entries[at].value)
+    }
+
+    /// Starts to fetch a map into the cache. Doing so for many in a row overlaps the waits.
+    #[inline]
+    pub fn warm(&self, map: &Value) {
+        if let Value::Map(map) = map
+            && let Object::Table(table) = self.object(*map)
+            && let Some(first) = table.entries.first()
         {
-            table.entries[at].value = value;
-            return Ok(());
+            std::hint::black_box((first.hash, matches!(first.value, Value::Null)));
         }
-        self.put_key(map, key, value).map(drop)
     }
 
     /// Sets the value under a key, and gives the one that was there.
@@ -111,7 +126,7 @@ impl Heap {
         self.put_key(map, key, value)
     }
 
-    fn put_key(&mut self, map: Id, key: Key, value: Value) -> Result<Option<Value>> {
+    pub(crate) fn put_key(&mut self, map: Id, key: Key, value: Value) -> Result<Option<Value>> {
         let value = self.thawed(value)?;
         let Some(at) = self.position(map, key, 0)? else {
             if self.table(map)?.order != Order::Insertion {

@@ -16,6 +16,7 @@ use crate::time::spell_instant;
 use crate::{Error, Id, Limits, Pattern, Result, Value};
 pub use json::DATE_KEY;
 pub(crate) use lists::{List, sorted};
+pub(crate) use maps::Key;
 use table::Table;
 
 /// How deep a value may nest where it is printed, compared or written. This is also what stops a cycle.

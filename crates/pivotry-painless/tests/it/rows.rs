@@ -76,6 +76,8 @@ fn fields_are_known_ahead_where_they_can_be() {
         ),
         ("def first(def d, String f) { d[f].value } first(doc, 'a')", "1", "*"),
         ("params._source.a[0] + params['_source']['a'][1]", "3", "a a"),
+        ("doc['a'] != null", "true", "a"),
+        ("params._source.a == null", "false", "a"),
         ("params._source", "{a=[2, 1]}", "*"),
         (
             "[params.x, params, [1].stream().map(n -> n + params['x']).sum()]",

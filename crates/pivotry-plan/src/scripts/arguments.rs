@@ -97,10 +97,11 @@ impl Options {
     ) -> Result<Compiled> {
         let mut program = Program::new(binder.now());
         let scripts = sources.iter().map(|(role, source)| {
-            let own = Some(role.variable()).filter(|_| *role != Role::Row || self.value.is_some());
+            // No script can name an empty variable.
+            let own = if *role == Role::Row && self.value.is_none() { "" } else { role.variable() };
             let inputs =
                 self.inputs.iter().filter(|_| role.has_row()).map(|(name, _)| name.as_str());
-            let variables = Vec::from_iter(own.into_iter().chain(inputs));
+            let variables = Vec::from_iter([own].into_iter().chain(inputs));
             let script = (!source.is_empty())
                 .then(|| program.compile(source, &role.context(&variables, &self.params)));
             script

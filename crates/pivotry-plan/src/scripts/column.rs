@@ -12,7 +12,7 @@ use pivotry_base::coded::unwrapped;
 use pivotry_base::convert::exact;
 use pivotry_base::spell::spell;
 use pivotry_base::types::{is_json, list_item, nanoseconds};
-use pivotry_painless::{self as painless, Heap, Value};
+use pivotry_painless::{self as painless, Heap, Number, Value};
 
 /// As what a script sees a column.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +105,18 @@ impl Column {
             Values::Longs(values) => Ok(Value::Long(values.value(row))),
             Values::Doubles(values) => Ok(Value::Double(values.value(row))),
             _ => self.get_other(row, heap),
+        }
+    }
+
+    /// The first of a row's [values](Self::bag), if it is a number.
+    #[inline]
+    pub(super) fn number(&self, row: usize) -> Number {
+        let (column, own) = self.bag(row);
+        match &column.values {
+            _ if own.is_empty() => Number::NONE,
+            Values::Longs(values) => Number::long(values.value(own.start)),
+            Values::Doubles(values) => Number::double(values.value(own.start)),
+            _ => Number::NONE,
         }
     }
 

@@ -76,7 +76,7 @@ impl Scripted {
         let (mut machine, script) =
             (Machine::new(&self.compiled.program), self.compiled.scripts[0].as_ref());
         let (mut results, mut counts, mut variables) =
-            (Results::new(&self.item)?, Vec::new(), Vec::new());
+            (Results::new(&self.item)?, Vec::new(), batch.variables());
         for row in 0..rows {
             let done = script.map_or(Ok(()), |script| {
                 self.run(script, &mut machine, At(&batch, row), &mut variables)
@@ -93,13 +93,14 @@ impl Scripted {
         script: &Script,
         machine: &mut Machine,
         row: At,
-        variables: &mut Vec<Value>,
+        variables: &mut [Value],
     ) -> painless::Result<()> {
         let values = row.0.value.as_ref().map(|values| values.bag(row.1));
         for at in values.as_ref().map_or(0..1, |(_, own)| own.clone()) {
-            let value =
-                values.as_ref().map(|(values, _)| values.get(at, &mut machine.heap)).transpose()?;
-            row.0.variables(row.1, value, &mut machine.heap, variables)?;
+            if let Some((values, _)) = values {
+                variables[0] = values.get(at, &mut machine.heap)?;
+            }
+            row.0.set_inputs(row.1, &mut machine.heap, variables)?;
             let returned = machine.run(&self.compiled.program, script, variables, &row)?;
             if script.emits() {
                 machine.kept.append(&mut machine.emitted)
@@ -214,6 +215,11 @@ impl Results {
         let number = match value {
             Value::Bool(value) => Value::Int(value.into()),
             Value::Time(micros, ..) => Value::Long(micros.div_euclid(1000)),
+            // Files have no mapping, so a date may have arrived as text.
+            Value::Text(text) if matches!(self, Self::Long(_) | Self::Double(_)) => {
+                parse_instant(heap.str(text))
+                    .map_or(value, |micros| Value::Long(micros.div_euclid(1000)))
+            }
             other => other,
         };
         let whole = || {

@@ -20,6 +20,10 @@ pub(crate) const AGGREGATE: &str = "scripted_metric";
 /// In the order of the arguments.
 const ROLES: [Role; 4] = [Role::Init, Role::Map, Role::Combine, Role::Reduce];
 
+/// More states than this do not stay in the cache, and are fetched for so many rows at a time.
+const CACHED_STATES: usize = 2048;
+const WARMED_ROWS: usize = 64;
+
 struct Metric(Shared);
 
 /// The machine keeps each cell's `state`, or null until the cell has had a row.
@@ -105,20 +109,21 @@ impl Accumulator for States {
         let Self { compiled, machine } = self;
         let Some(map) = &compiled.scripts[1] else { return Ok(()) };
         let batch = Batch::new(compiled, rows.cells.len(), |at| rows.argument(at))?;
-        let mut variables = Vec::new();
+        let mut variables = batch.variables();
         for (row, &cell) in rows.cells.iter().enumerate() {
+            if row % WARMED_ROWS == 0 && machine.kept.len() > CACHED_STATES {
+                let next = rows.cells[row..].iter().take(WARMED_ROWS);
+                next.for_each(|&cell| machine.heap.warm(&machine.kept[cell as usize]));
+            }
             if matches!(machine.kept[cell as usize], Value::Null) {
                 machine.kept[cell as usize] = new_state(compiled, machine)?;
             }
-            batch
-                .variables(
-                    row,
-                    Some(machine.kept[cell as usize]),
-                    &mut machine.heap,
-                    &mut variables,
-                )
-                .and_then(|()| machine.run(&compiled.program, map, &variables, &At(&batch, row)))
-                .map_err(|error| compiled.failure(Some(map), &error))?;
+            variables[0] = machine.kept[cell as usize];
+            let failure = |error| compiled.failure(Some(map), &error);
+            batch.set_inputs(row, &mut machine.heap, &mut variables).map_err(failure)?;
+            if let Err(error) = machine.run(&compiled.program, map, &variables, &At(&batch, row)) {
+                return Err(failure(error));
+            }
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use arrow::datatypes::{Field, Schema};
 use pivotry_base::Result;
 use pivotry_base::coded::field_for;
 use pivotry_kernels::document;
-use pivotry_painless::{self as painless, Heap, Row, Value};
+use pivotry_painless::{self as painless, Heap, Number, Row, Value};
 
 use super::arguments::{Compiled, Operand};
 use super::column::{Column, View};
@@ -64,20 +64,23 @@ impl Batch {
         })
     }
 
-    /// Sets a script's variables for a row: its own one if it has one, then the inputs in `params`.
-    #[inline]
-    pub(super) fn variables(
+    /// Room for a script's variables: the one of its role, then the inputs in `params`.
+    pub(super) fn variables(&self) -> Vec<Value> {
+        vec![Value::Null; 1 + self.inputs.len()]
+    }
+
+    /// Sets the inputs among the [variables](Self::variables) for a row.
+    #[inline(always)]
+    pub(super) fn set_inputs(
         &self,
         row: usize,
-        own: Option<Value>,
         heap: &mut Heap,
-        variables: &mut Vec<Value>,
+        variables: &mut [Value],
     ) -> painless::Result<()> {
-        variables.clear();
-        variables.extend(own);
-        self.inputs
-            .iter()
-            .try_for_each(|input| input.get(row, heap).map(|value| variables.push(value)))
+        for (variable, input) in variables[1..].iter_mut().zip(&self.inputs) {
+            *variable = input.get(row, heap)?;
+        }
+        Ok(())
     }
 }
 
@@ -95,6 +98,10 @@ impl Row for At<'_> {
             Some((values, own)) if index < own.len() => values.get(own.start + index, heap),
             _ => Ok(Value::Null),
         }
+    }
+
+    fn number(&self, field: usize) -> Number {
+        self.0.fields[field].as_ref().map_or(Number::NONE, |field| field.number(self.1))
     }
 
     fn values_named(&self, name: &str, heap: &mut Heap) -> painless::Result<Option<Vec<Value>>> {
