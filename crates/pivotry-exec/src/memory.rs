@@ -16,6 +16,9 @@ const FIXED_BYTES: usize = 32 * MB;
 /// What a lane needs to decode or encode its rows, and for those that wait in it.
 const BYTES_FOR_A_LANE: usize = 32 * MB;
 
+/// However low the limit, there is room for so many threads.
+const LEAST_THREADS: usize = 4;
+
 /// The most memory in finished items at which a lane is parked. A row group's worth fits, so most never are.
 const MOST_WAITING: usize = 16 * MB;
 
@@ -35,11 +38,17 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// With no `limit`, four fifths of what the machine and the process's control group allow.
-    pub fn new(pool: Arc<ThreadPool>, limit: Option<u64>) -> Self {
+    /// With no `limit`, four fifths of what the machine and the process's control group allow. `start`
+    /// is told the most threads that this has room for.
+    pub fn new(
+        limit: Option<u64>,
+        start: impl FnOnce(usize) -> Result<Arc<ThreadPool>>,
+    ) -> Result<Self> {
         let limit = limit.or_else(|| Some(allowed_bytes()? / 5 * 4));
         let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
-        Self { pool, limit, pieces_at_once: AtomicUsize::new(usize::MAX) }
+        // A thread with no lane would only keep freed memory of its own.
+        let pool = start((limit / BYTES_FOR_A_LANE).max(LEAST_THREADS))?;
+        Ok(Self { pool, limit, pieces_at_once: AtomicUsize::new(usize::MAX) })
     }
 
     /// The lanes that are under way at a time: a few more than the threads, so that none idles behind

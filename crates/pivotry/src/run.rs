@@ -265,7 +265,7 @@ impl Run {
             timezone: job.timezone,
             combines_rows: plan.combines_rows(),
         };
-        let pool = Arc::new(Workers::new(threads.into_pool()?, memory_limit));
+        let pool = Arc::new(Workers::new(memory_limit, |most| threads.into_pool(most))?);
         let runner = Runner { plan, pool, context: context.clone(), progress };
         let piece_rows = runner.piece_rows();
         let open = move || match rows {
@@ -280,7 +280,7 @@ impl Run {
 }
 
 impl Threads {
-    fn into_pool(self) -> Result<Arc<ThreadPool>> {
+    fn into_pool(self, most: usize) -> Result<Arc<ThreadPool>> {
         let threads = match self {
             Self::Pool(pool) => return Ok(pool),
             Self::AllCores => std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
@@ -290,7 +290,7 @@ impl Threads {
             }
         };
         let pool = ThreadPoolBuilder::new()
-            .num_threads(threads)
+            .num_threads(threads.min(most))
             .thread_name(|index| format!("pivotry-{index}"))
             .build();
         pool.map(Arc::new).map_err(|error| {

@@ -36,6 +36,12 @@ const WHOLE_FETCH: u64 = 32 * 1024;
 /// A page may claim this size unchecked, as some writers get the size of its chunk wrong.
 const UNCHECKED_PAGE_BYTES: i64 = 16 << 20;
 
+/// The size at which most writers end a page. Some, such as DuckDB, make one of a whole chunk.
+const USUAL_PAGE_BYTES: i64 = 1 << 20;
+
+/// The start of a page's header, up to the size that the page expands to.
+const SIZES_BYTES: u64 = 8;
+
 /// One row group of a file.
 pub(super) struct RowGroup {
     pub(super) file: Arc<ParquetFile>,
@@ -87,6 +93,19 @@ impl RowGroup {
         })
     }
 
+    /// Roughly the memory that reading a chunk holds: its dictionary and a page, stored and expanded.
+    pub(super) fn page_bytes(&self, chunk: &ColumnChunkMetaData) -> usize {
+        let ((start, stored), expanded) = (chunk.byte_range(), chunk.uncompressed_size());
+        let size_at = |at: u64| expanded_size(&self.file.store.read(at..at + SIZES_BYTES).ok()?);
+        let first_pages = || match chunk.data_page_offset().max(0) as u64 {
+            data if data > start => Some(size_at(start)?.saturating_add(size_at(data)?)),
+            _ => size_at(start),
+        };
+        let held = (expanded > USUAL_PAGE_BYTES).then(first_pages).flatten();
+        let share = held.map_or(1.0, |held| (held as f64 / expanded as f64).min(1.0));
+        (share * (stored as f64 + expanded as f64)) as usize
+    }
+
     /// The bytes of a chunk, and its pages as they are stored. Their checksums are verified.
     pub(super) fn stored_pages(&self, leaf: usize) -> Result<(Bytes, Vec<Page>)> {
         let chunk = self.metadata().column(leaf);
@@ -130,6 +149,12 @@ impl RowGroup {
         });
         (rows == self.rows()).then(|| locations.collect())
     }
+}
+
+/// What a page's header says that the page expands to.
+fn expanded_size(header: &[u8]) -> Option<u64> {
+    let [0x15, _, 0x15, size @ ..] = header else { return None };
+    Some(read_varint(&mut &size[..])? / 2)
 }
 
 /// Metadata with which the page reader hands out a chunk's pages without decompressing them.
@@ -320,13 +345,10 @@ impl ChunkReader for ChunkBytes {
     type T = HeaderReader;
 
     fn get_read(&self, start: u64) -> Result<HeaderReader> {
-        const SIZES_BYTES: u64 = 8;
         self.0.last_header.store(start, Relaxed);
         let held = self.fetch(start, SIZES_BYTES).map_err(to_parquet)?;
         // The page reader allocates whatever a header's second field says the page expands to.
-        if let [0x15, _, 0x15, size @ ..] = &held[..]
-            && read_varint(&mut &size[..]).is_some_and(|zigzag| zigzag / 2 > self.0.greatest_page)
-        {
+        if expanded_size(&held).is_some_and(|size| size > self.0.greatest_page) {
             return Err(ParquetError::General("a page claims to be larger than its column".into()));
         }
         Ok(HeaderReader { chunk: self.clone(), next: start + held.len() as u64, held })

@@ -35,9 +35,6 @@ const BATCH_BYTES: usize = 8 << 20;
 /// A long value counts as a cell for each so many bytes.
 const BYTES_FOR_A_CELL: u64 = 16;
 
-/// A dictionary and a page, of the sizes at which most writers end them.
-const USUAL_PAGES_BYTES: i64 = 2 << 20;
-
 /// A very wide table often has too few row groups for the threads, so they share its columns.
 const COLUMNS_FOR_A_TASK: usize = 128;
 
@@ -204,17 +201,8 @@ impl Piece for RowGroupPiece {
         self.bytes
     }
 
-    /// A page of each leaf, as it is stored and expanded. Writers that neither count nor index their
-    /// pages, such as DuckDB, may make a single one of a whole chunk.
     fn working_bytes(&self) -> usize {
-        let pages = self.chunks().map(|chunk| {
-            let is_paged =
-                chunk.page_encoding_stats_mask().is_some() || chunk.offset_index_offset().is_some();
-            let most = if is_paged { USUAL_PAGES_BYTES } else { i64::MAX };
-            let sizes = [chunk.compressed_size(), chunk.uncompressed_size()];
-            sizes.map(|size| size.clamp(0, most) as usize)
-        });
-        pages.flatten().fold(0, usize::saturating_add)
+        self.chunks().map(|chunk| self.group.page_bytes(chunk)).fold(0, usize::saturating_add)
     }
 }
 

@@ -44,6 +44,24 @@ fn any_types_and_encodings_read_as_they_were_written() {
 }
 
 #[test]
+fn a_piece_tells_the_memory_that_its_pages_take() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("t.parquet");
+    let texts = StringArray::from_iter_values((0..4000).map(|n| format!("{n:01000}")));
+    let written = batch([("text", Arc::new(texts))]);
+    for (page_bytes, expected) in [(100_000, 100_000..500_000), (1 << 30, 4_000_000..9_000_000)] {
+        let properties = WriterProperties::builder()
+            .set_dictionary_enabled(false)
+            .set_write_batch_size(10)
+            .set_data_page_size_limit(page_bytes);
+        write_with_parquet_crate(&path, &written, properties.build());
+        let pieces = open(&path).unwrap().scan(&scan_of(written.schema()), &Notes::default());
+        let bytes = pieces.unwrap().pieces.next().unwrap().unwrap().working_bytes();
+        assert!(expected.contains(&bytes), "{bytes}");
+    }
+}
+
+#[test]
 fn a_large_row_group_is_read_in_pieces() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("t.parquet");
