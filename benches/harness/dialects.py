@@ -103,10 +103,53 @@ def datastage_vertical() -> Job:
     )
 
 
+def transform(name: str, group_by: dict[str, Any], aggregations: dict[str, Any]) -> Job:
+    """A transform gives its rows in the order of their keys, so the peers must too."""
+    stage = {"source": {"index": "events"}, "pivot": {"group_by": group_by, "aggregations": aggregations}}
+    return Job(name, "events.parquet", [], stage=stage, is_ordered=True)
+
+
+def elasticsearch_pivot() -> Job:
+    day = {"date_histogram": {"field": "ts", "calendar_interval": "day"}}
+    kinds = {"total": "sum", "mean": "avg", "most": "max", "n": "value_count"}
+    fields = {"total": "value", "mean": "value", "most": "value", "n": "patchy"}
+    metrics = {name: {kind: {"field": fields[name]}} for name, kind in kinds.items()}
+    job = transform("elasticsearch-pivot", {"kind": {"terms": {"field": "kind"}}, "day": day}, metrics)
+    value = pl.col("value")
+    job.polars.append(
+        lambda t: (
+            t.drop_nulls(["kind", "ts"])
+            .group_by("kind", day=pl.col("ts").dt.truncate("1d"))
+            .agg(total=value.sum(), mean=value.mean(), most=value.max(), n=pl.col("patchy").count())
+            .sort("kind", "day")
+        )
+    )
+    sql = """SELECT kind, date_trunc('day', ts) AS day, sum(value) AS total, avg(value) AS mean, max(value) AS most,
+        count(patchy) AS n FROM t WHERE kind IS NOT NULL AND ts IS NOT NULL GROUP BY kind, day ORDER BY kind, day"""
+    return with_sql(job, lambda _: sql)
+
+
+def elasticsearch_script() -> Job:
+    """The peers have no scripts, so they use their own sum."""
+    scripts = {
+        "init_script": "state.total = 0.0",
+        "map_script": "state.total += doc['value'].value",
+        "combine_script": "return state.total",
+        "reduce_script": "double total = 0; for (part in states) { total += part } return total",
+    }
+    job = transform(
+        "elasticsearch-script", {"kind": {"terms": {"field": "kind"}}}, {"total": {"scripted_metric": scripts}}
+    )
+    job.polars.append(lambda t: t.group_by("kind").agg(total=pl.sum("value")).sort("kind"))
+    return with_sql(job, lambda _: "SELECT kind, sum(value) AS total FROM t GROUP BY kind ORDER BY kind")
+
+
 JOBS = [
     xmpro_count(),
     streamsets("streamsets-pivot", "tagged.parquet", {"fieldToPivot": "tags", "newFieldName": "tag"}, "tags", "tag"),
     streamsets("streamsets-pivoter", "orders.parquet", {"listPath": "/items", "newPath": "/item"}, "items", "item"),
     datastage_horizontal(),
     datastage_vertical(),
+    elasticsearch_pivot(),
+    elasticsearch_script(),
 ]

@@ -37,7 +37,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 fn prints(job: &Job) -> bool {
-    job.output.as_deref().is_none_or(|path| path == Path::new("-"))
+    job.output_path().is_none_or(|path| path == Path::new("-"))
 }
 
 /// Whether a progress bar would disturb nothing. Rows in a pipe may end on the terminal too, in a pager.

@@ -20,7 +20,7 @@ impl<'a> ReportFile<'a> {
     /// Refuses a path before the run. A report replaces only an earlier one, which protects every
     /// input, however it was named.
     pub fn check(path: &'a Path, job: &Job) -> Result<Self> {
-        let mut written = job.output.iter().chain(&job.read.rejects);
+        let mut written = job.output_path().into_iter().chain(job.read.rejects.clone());
         let cause = if path == Path::new("-") {
             return Ok(Self(path));
         } else if written.any(|other| absolute(other).ok() == absolute(path).ok()) {

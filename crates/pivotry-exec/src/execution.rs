@@ -65,6 +65,7 @@ impl Execution<'_> {
         if let Some(as_written) = source.as_written(&stage.as_written)? {
             return self.start(&as_written);
         }
+        stage.warnings.iter().for_each(|warning| self.notes.warn(warning));
         self.clock.lap("plan");
         let scanner = Scanner {
             source: Arc::clone(source),
@@ -79,6 +80,9 @@ impl Execution<'_> {
         while let Some(stage) = next {
             stream = self.run(&stage, stream)?;
             next = runner.plan.next_stage(&stage, &stream.schema)?;
+            next.iter()
+                .flat_map(|next| &next.warnings)
+                .for_each(|warning| self.notes.warn(warning));
         }
         Ok(Started::Stream(stream))
     }

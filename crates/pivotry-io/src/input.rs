@@ -10,7 +10,7 @@ use crate::find::{self, Found};
 use crate::folders::FolderKey;
 use crate::store::{self, Store};
 use crate::united::{Part, unite};
-use crate::{Context, Source, format, ipc, parquet, text};
+use crate::{Context, Named, Source, format, ipc, parquet, text};
 
 /// Files that stay open for the whole run: well below the 256 descriptors that some systems allow.
 pub(crate) const FILES_KEPT_OPEN: usize = 64;
@@ -20,6 +20,8 @@ pub(crate) const FILES_KEPT_OPEN: usize = 64;
 pub enum Input {
     /// A file, a glob or a folder.
     Path(PathBuf),
+    /// Tables in a folder, by name.
+    Named(Named),
     /// Standard input.
     Stdin,
 }
@@ -74,6 +76,7 @@ fn find_all(inputs: &[Input]) -> Result<Vec<Option<Found>>> {
     for input in inputs {
         match input {
             Input::Stdin => files.push(None),
+            Input::Named(named) => files.extend(named.files()?.into_iter().map(Some)),
             Input::Path(path) => files.extend(find::files(path)?.into_iter().map(Some)),
         }
     }

@@ -39,6 +39,7 @@ fn check_input_files(
             Input::Stdin => vec!["/dev/stdin".into()],
             // An input that cannot be found is reported when it is opened.
             Input::Path(path) => find::files(path).into_iter().flatten().map(|f| f.path).collect(),
+            Input::Named(named) => named.files().into_iter().flatten().map(|f| f.path).collect(),
         };
         if let Some(file) = files.iter().find(|file| is_replaced(file)) {
             let (output, file) = (output.display(), file.display());
@@ -52,16 +53,24 @@ fn check_input_files(
 fn check_not_taken_in(output: &Path, real: &Path, inputs: &[Input]) -> Result<()> {
     let below = |folder: &Path| real.strip_prefix(folder.join(".").canonicalize().ok()?).ok();
     for input in inputs {
-        let Input::Path(path) = input else { continue };
-        let is_taken_in = match find::kind(path) {
+        let is_taken_in = |path: &Path| match find::kind(path) {
             Kind::File => false,
             Kind::Folder => below(path).is_some_and(|rest| !rest.iter().any(find::is_hidden)),
             Kind::Glob(start, pattern) => {
                 below(&start).is_some_and(|rest| find::takes_in(&pattern, rest))
             }
         };
-        if is_taken_in {
-            let (output, input) = (output.display(), path.display());
+        let reader = match input {
+            Input::Path(path) if is_taken_in(path) => Some(path.display().to_string()),
+            Input::Named(named)
+                if below(&named.folder).is_some_and(|rest| named.takes_in(rest)) =>
+            {
+                Some(named.patterns.join(","))
+            }
+            _ => None,
+        };
+        if let Some(input) = reader {
+            let output = output.display();
             return Err(Error::job(format!(
                 "the next run would read {output} as part of the input {input}"
             ))

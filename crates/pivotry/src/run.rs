@@ -8,14 +8,14 @@ use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::concat_batches;
 use pivotry_exec::{Incremental, Opens, Runner, Workers};
-use pivotry_io::{Context, Input, Output};
+use pivotry_io::{Context, Input, Named, Output};
 use pivotry_plan::planner::{Environment, Plan};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::extend::{AggregateFunction, ScalarFunction};
 use crate::{
-    Cancel, Error, ErrorKind, Import, Job, Progress, Reader, Report, Result, Status, Thresholds,
-    Update,
+    Cancel, Error, ErrorKind, Import, Job, Progress, ReadOptions, Reader, Report, Result, Status,
+    Thresholds, Update,
 };
 
 /// More threads than this is a slip of the finger, which would take minutes to start.
@@ -210,31 +210,36 @@ impl Run {
     /// The job with native steps in place of another product's. If the run has an input, they are made
     /// for its columns, and checked against them.
     pub fn import(self) -> Result<Import> {
-        let has_input = !matches!(self.rows, Given::Files) || !self.job.input.is_empty();
-        let job = self.job.clone();
+        let has_tables = self.named().is_some_and(|named| named.exists());
+        let has_input =
+            !matches!(self.rows, Given::Files) || !self.job.input.is_empty() || has_tables;
+        let mut job = self.job.clone();
+        if !job.input.is_empty() {
+            (job.tables.input, job.tables.name_column) = Default::default();
+        }
         let (runner, open) = self.prepare()?;
         if has_input { runner.import(job, open) } else { runner.plan.import(job, None) }
     }
 
     fn destination(&self) -> Output {
-        match &self.job.output {
-            Some(path) if path != Path::new(STANDARD) => Output::Path(path.clone()),
+        match self.job.output_path() {
+            Some(path) if path != Path::new(STANDARD) => Output::Path(path),
             _ => Output::Stdout,
         }
     }
 
     /// The job as one that keeps a state, if it is one and has a place for that.
     fn as_incremental(&self) -> Result<Option<Incremental>> {
-        let Job { incremental, keep_deleted, ref output, ref read, ref write, .. } = self.job;
+        let Job { incremental, keep_deleted, ref write, .. } = self.job;
         if keep_deleted && !incremental {
             return Err(Error::job("`keep_deleted` needs a state to keep rows in")
                 .with_help("add `incremental: true`"));
         }
-        let has_files = matches!(self.rows, Given::Files) && !self.job.input.is_empty();
-        let output = output.clone().filter(|_| incremental && has_files);
+        let has_files = matches!(self.rows, Given::Files) && !self.inputs().is_empty();
+        let output = self.job.output_path().filter(|_| incremental && has_files);
         Ok(output.filter(|_| self.destination().is_atomic()).map(|output| Incremental {
             inputs: self.inputs(),
-            read: read.clone(),
+            read: self.read_options(),
             output,
             write: write.clone(),
             keep_deleted,
@@ -246,18 +251,49 @@ impl Run {
         let input = |path: &PathBuf| {
             if path == Path::new(STANDARD) { Input::Stdin } else { Input::Path(path.clone()) }
         };
-        self.job.input.iter().map(input).collect()
+        self.job.input.iter().map(input).chain(self.named().map(Input::Named)).collect()
+    }
+
+    /// The job's tables, if those are what it reads.
+    fn named(&self) -> Option<Named> {
+        let Job { input, tables, .. } = &self.job;
+        let is_read =
+            matches!(self.rows, Given::Files) && input.is_empty() && !tables.input.is_empty();
+        is_read.then(|| Named {
+            folder: tables.folder(),
+            patterns: tables.input.clone(),
+            reserved: tables.output.clone(),
+            apart: tables.job_file.clone(),
+            column: tables.name_column.clone(),
+        })
+    }
+
+    /// A table's name is text, even if it looks like a number.
+    fn read_options(&self) -> ReadOptions {
+        let mut options = self.job.read.clone();
+        let column = self.named().and_then(|named| named.column);
+        options.types.extend(column.map(|column| (column, "text".to_owned())));
+        options
     }
 
     /// Checks the job, and gives what runs it and what opens its input.
     fn prepare(self) -> Result<(Runner, impl Opens)> {
-        let inputs = self.inputs();
+        self.job.tables.check()?;
+        let (inputs, read, named) = (self.inputs(), self.read_options(), self.named());
+        let absent = named.iter().filter(|named| named.exists()).flat_map(Named::absent);
+        let warnings = absent.map(|name| format!("found no files for '{name}'")).collect();
         let Self {
             job, rows, environment, threads, cancel, progress, memory_limit, temp_dir, ..
         } = self;
         let plan = Plan::new(
             job.steps,
-            Environment { timezone: job.timezone.clone(), hold: job.hold, ..environment },
+            Environment {
+                timezone: job.timezone.clone(),
+                hold: job.hold,
+                data: job.tables.folder(),
+                warnings,
+                ..environment
+            },
         )?;
         let context = Context {
             cancel,
@@ -269,7 +305,7 @@ impl Run {
         let runner = Runner { plan, pool, context: context.clone(), progress };
         let piece_rows = runner.piece_rows();
         let open = move || match rows {
-            Given::Files => pivotry_io::open(&inputs, &job.read, &context),
+            Given::Files => pivotry_io::open(&inputs, &read, &context),
             Given::Reader(reader) => pivotry_io::from_reader(reader),
             Given::Batches(schema, batches) => {
                 pivotry_io::from_batches(schema, batches, piece_rows)

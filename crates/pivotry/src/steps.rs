@@ -103,7 +103,13 @@ impl Run {
 
     /// Keeps an input row out of the result until its `time` lies more than `delay` before now.
     pub fn hold(mut self, time: impl Into<Text>, delay: Duration) -> Self {
-        self.job.hold = Some(Hold { time: time.into(), delay });
+        self.job.hold = Some(Hold { time: time.into(), delay, before: None });
+        self
+    }
+
+    /// Sets the folder in which the job's [tables](crate::Tables) lie; by default, the current one.
+    pub fn data(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.job.tables.data = Some(folder.into());
         self
     }
 

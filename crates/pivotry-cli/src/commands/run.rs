@@ -35,12 +35,15 @@ pub struct Flags {
 
 #[derive(Args)]
 pub struct JobFile {
-    /// The job file, in YAML or JSON: native, or of XMPro, StreamSets or DataStage
+    /// The job file, in YAML or JSON: native, or of Elasticsearch, XMPro, StreamSets or DataStage
     #[arg(value_name = "JOB")]
     path: PathBuf,
     /// Read this in place of the job's own input
     #[arg(short, long, value_name = "INPUT")]
     input: Vec<PathBuf>,
+    /// The folder in which the job's indices and tables lie [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
     /// The value of ${KEY} in the job
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     param: Vec<(String, String)>,
@@ -58,6 +61,7 @@ impl JobFile {
         if !self.input.is_empty() {
             job.input.clone_from(&self.input);
         }
+        job.tables.data = self.data.clone().or(job.tables.data);
         Ok(job)
     }
 }

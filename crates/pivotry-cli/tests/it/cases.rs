@@ -25,13 +25,13 @@ fn every_case_holds() {
 /// Makes each `pivotry run` import its job for the same inputs, and run that instead.
 const THROUGH_IMPORT: &str = r#"pivotry() {
     [ "$1" = run ] || { command pivotry "$@"; return; }
-    command pivotry import "$2" $(grep -oE -- ' (-i|--param) [^ ]+' <<< "$*") > imported.yaml
+    command pivotry import "$2" $(grep -oE -- ' (-i|--param|--data) [^ ]+' <<< "$*") > imported.yaml
     command pivotry run imported.yaml "${@:3}"
 }"#;
 
 #[test]
 fn an_imported_job_gives_the_output_of_the_original() {
-    let groups = ["xmpro", "streamsets", "datastage"];
+    let groups = ["xmpro", "streamsets", "datastage", "elasticsearch"];
     let cases = groups.iter().flat_map(|group| entries(&repository("testdata/cases").join(group)));
     for case in cases.filter(|case| case.join("expected.jsonl").exists()) {
         let (script, shell) = (fs::read_to_string(case.join("cmd")).unwrap(), inputs_of(&case));
@@ -84,6 +84,8 @@ fn compare(expected: &[Value], mut got: Vec<Value>, script: &str) -> Result<(), 
         return Err(format!("the columns are {:?}", columns(&got)));
     }
     let candidates = if script.contains("# rows: any") { got.len() } else { 1 };
+    let stated = script.lines().find_map(|line| line.strip_prefix("# tolerance: ")?.parse().ok());
+    let same = |expected, got: &Value| same(expected, got, stated.unwrap_or(FLOAT_TOLERANCE));
     for row in expected {
         let found = got.iter().take(candidates).position(|candidate| same(row, candidate));
         got.remove(found.ok_or_else(|| format!("{} in place of {row}", got[0]))?);
@@ -91,10 +93,10 @@ fn compare(expected: &[Value], mut got: Vec<Value>, script: &str) -> Result<(), 
     Ok(())
 }
 
-fn same(expected: &Value, got: &Value) -> bool {
+fn same(expected: &Value, got: &Value, tolerance: f64) -> bool {
     match (expected, got) {
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            let tolerance = if a.is_f64() { FLOAT_TOLERANCE } else { 0.0 };
+            let tolerance = if a.is_f64() { tolerance } else { 0.0 };
             let whole =
                 a.as_i128().is_none_or(|whole| b.as_f64().is_some_and(|b| b as i128 == whole));
             whole
@@ -107,10 +109,10 @@ fn same(expected: &Value, got: &Value) -> bool {
             a == b || instant(a).is_some() && instant(a) == instant(b)
         }
         (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b, tolerance))
         }
         (Value::Object(a), Value::Object(b)) => {
-            a.keys().chain(b.keys()).all(|key| same(&expected[key], &got[key]))
+            a.keys().chain(b.keys()).all(|key| same(&expected[key], &got[key], tolerance))
         }
         _ => expected == got,
     }

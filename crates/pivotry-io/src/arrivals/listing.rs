@@ -48,8 +48,13 @@ pub struct FileIdentity(u64, u64);
 pub fn list(inputs: &[Input], may_be_gone: bool) -> Result<Option<Vec<Listed>>> {
     let mut files = Vec::new();
     for (place, input) in inputs.iter().enumerate() {
-        let Input::Path(path) = input else { return Ok(None) };
-        let found = if may_be_gone { find::any_files(path) } else { find::files(path) };
+        let found = match input {
+            Input::Stdin => return Ok(None),
+            Input::Path(path) if may_be_gone => find::any_files(path),
+            Input::Path(path) => find::files(path),
+            Input::Named(named) if may_be_gone => named.any_files(),
+            Input::Named(named) => named.files(),
+        };
         files.extend(found?.into_iter().map(|found| (place, found)));
     }
     if inputs.len() > 1 {

@@ -161,7 +161,10 @@ impl Expr {
             return Err(Error::job("the expression is too large")
                 .with_help("compute its parts in an earlier `set` step"));
         }
-        let constant = expr.operands().iter().all(|operand| operand.as_literal().is_some());
+        // A literal could not show that it is JSON.
+        let is_json = matches!(expr.node(), Node::Call(_, kernel) if kernel.is_json);
+        let constant =
+            !is_json && expr.operands().iter().all(|operand| operand.as_literal().is_some());
         // A failure waits for evaluation, since no row may ever need this value.
         Ok(constant.then(|| expr.constant().ok()).flatten().map_or(expr, Self::literal))
     }

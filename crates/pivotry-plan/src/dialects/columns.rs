@@ -28,6 +28,10 @@ impl<'a> Columns<'a> {
         Self(schema)
     }
 
+    pub fn schema(self) -> Option<&'a Schema> {
+        self.0
+    }
+
     pub fn fields(self) -> Option<&'a [FieldRef]> {
         self.0.map(|schema| &**schema.fields())
     }

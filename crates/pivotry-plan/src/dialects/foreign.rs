@@ -1,6 +1,7 @@
 //! The step that stands for another product's stage until its input's columns are known.
 
 use std::fmt::Debug;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
@@ -8,12 +9,27 @@ use pivotry_base::{Location, Result};
 use serde::{Serialize, Serializer};
 
 use super::columns::Columns;
-use crate::job::{Job, Step};
+use crate::job::{Hold, Job, Step};
 
 /// A stage of another product, whose settings have been read and checked.
 pub(super) trait Translate: Debug + Send + Sync {
     /// The native steps that do the same. Only the last may take its columns from the data.
     fn translate(&self, input: Columns) -> Result<Vec<Step>>;
+
+    /// A native step to take its place, if it is one that a file in the data folder describes.
+    fn load(&self, _folder: &Path) -> Result<Option<Step>> {
+        Ok(None)
+    }
+
+    /// What a run over these columns should report.
+    fn warnings(&self, _input: Columns) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The job's `hold`, if the first stage asks for one.
+    fn hold(&self, _input: Columns) -> Result<Option<Hold>> {
+        Ok(None)
+    }
 
     /// Whether it reads all its input before it gives a row.
     fn groups(&self) -> bool {
@@ -55,6 +71,19 @@ impl Foreign {
     /// The native steps, for an input whose columns may not be known.
     pub(crate) fn steps(&self, input: Option<&Schema>) -> Result<Vec<Step>> {
         self.stage.translate(Columns::new(input)).map_err(|error| error.at(self.location()))
+    }
+
+    pub(crate) fn load(&self, folder: &Path) -> Result<Option<Step>> {
+        self.stage.load(folder).map_err(|error| error.at(self.location()))
+    }
+
+    pub(crate) fn hold(&self, input: Option<&Schema>) -> Result<Option<Hold>> {
+        self.stage.hold(Columns::new(input)).map_err(|error| error.at(self.location()))
+    }
+
+    /// What a run should report beside the [`warnings`](Self::warnings) that hold for any input.
+    pub(crate) fn warnings_for(&self, input: &Schema) -> Vec<String> {
+        self.stage.warnings(Columns::new(Some(input)))
     }
 
     pub(crate) fn groups(&self) -> bool {

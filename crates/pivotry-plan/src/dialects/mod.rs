@@ -5,8 +5,10 @@
 
 mod columns;
 mod datastage;
+mod elasticsearch;
 mod exports;
 mod foreign;
+mod search;
 mod sql;
 mod streamsets;
 mod values;
@@ -31,13 +33,14 @@ struct Form {
 }
 
 /// The first that fits is taken.
-const FORMS: [Form; 6] = [
+const FORMS: [Form; 7] = [
     xmpro::AGENT,
     streamsets::PIVOT,
     streamsets::FIELD_PIVOTER,
     streamsets::EXPORT,
     datastage::STAGE,
     datastage::FLOW,
+    elasticsearch::TRANSFORM,
 ];
 
 /// The job in a document, if it is one of another product. `${name}` in it must read as itself.

@@ -9,7 +9,7 @@ use pivotry_base::{Error, Result, lock};
 use pivotry_kernels::expr::{Expr, OnFailure};
 
 use super::Binder;
-use crate::job::Hold;
+use crate::job::{Hold, Text};
 
 /// The earliest time that every unit can count, nanoseconds too.
 const EARLIEST: i64 = i64::MIN / 1000;
@@ -23,11 +23,7 @@ impl Binder {
     /// Fixes the clock at a date or time in ISO 8601, which is in the run's zone unless it has an offset.
     pub fn set_now(&mut self, time: &str) -> Result<()> {
         let text = Expr::literal(Arc::new(StringArray::from(vec![time])));
-        let cast = text.written_cast(self.instant(0).data_type(), OnFailure::Error, &self.zone);
-        let micros = cast.ok().and_then(|cast| {
-            cast.as_literal()?.as_primitive_opt::<TimestampMicrosecondType>()?.iter().next()?
-        });
-        self.now = micros.ok_or_else(|| {
+        self.now = self.micros(&text).ok_or_else(|| {
             Error::job(format!("--now takes a time, not '{time}'"))
                 .with_help("write it as 2025-03-01, or as 2025-03-01T12:00:00Z")
         })?;
@@ -48,7 +44,8 @@ impl Binder {
     pub(crate) fn is_old_enough(&self, hold: &Hold, schema: &Schema) -> Result<Expr> {
         let time = self.scalar(&hold.time, schema)?.expr;
         let delay = i64::try_from(hold.delay.as_micros()).unwrap_or(i64::MAX);
-        let bound = self.instant(self.now.saturating_sub(delay).max(EARLIEST));
+        let now = hold.before.as_ref().map_or(Ok(self.now), |before| self.constant_time(before))?;
+        let bound = self.instant(now.saturating_sub(delay).max(EARLIEST));
         let is_old =
             Expr::builtin("<", vec![time.clone(), bound], &self.zone).map_err(|error| {
                 error.context("`hold` needs a date or a time").at(hold.time.location())
@@ -69,6 +66,20 @@ impl Binder {
     pub(super) fn read_clock(&self, function: &str) -> Expr {
         self.note_unsteady(function);
         self.instant(self.now)
+    }
+
+    /// The rows that a hold lets through never wait again, so its reading the clock is not unsteady.
+    fn constant_time(&self, text: &Text) -> Result<i64> {
+        let binder = Self { unsteady: Arc::default(), ..self.clone() };
+        self.micros(&binder.scalar(text, &Schema::empty())?.expr).ok_or_else(|| {
+            Error::job(format!("`before` takes a time, not {text}")).at(text.location())
+        })
+    }
+
+    fn micros(&self, time: &Expr) -> Option<i64> {
+        let cast =
+            time.written_cast(self.instant(0).data_type(), OnFailure::Error, &self.zone).ok()?;
+        cast.as_literal()?.as_primitive_opt::<TimestampMicrosecondType>()?.iter().next()?
     }
 
     fn instant(&self, micros: i64) -> Expr {

@@ -157,7 +157,12 @@ fn free_names(tokens: &mut [TokenWithSpan]) {
                 K::FROM | K::WITH => matches!(previous, Token::LParen | Token::Comma),
                 _ => false,
             };
-        if is_name && let Token::Word(word) = &mut tokens[at].token {
+        // The parser would take `{d: …` and `{t: …` for ODBC's dates and times.
+        if previous == &Token::LBrace
+            && let Token::Word(word) = &mut tokens[at].token
+        {
+            (word.keyword, word.quote_style) = (K::NoKeyword, Some('"'));
+        } else if is_name && let Token::Word(word) = &mut tokens[at].token {
             word.keyword = K::NoKeyword;
         }
     }

@@ -11,6 +11,7 @@ mod params;
 mod read;
 mod schema;
 mod steps;
+mod tables;
 mod text;
 mod time;
 mod values;
@@ -33,6 +34,7 @@ pub(crate) use keys::{At, Entries, Keys, Read};
 pub use steps::{
     Aggregate, Explode, Order, Others, Otherwise, Pivot, Require, Spread, Step, Totals, Unpivot,
 };
+pub use tables::Tables;
 pub use text::Text;
 pub use time::Hold;
 pub use values::PivotValue;
@@ -45,6 +47,8 @@ pub struct Job {
     pub input: Vec<PathBuf>,
     /// The file to write; by default, standard output.
     pub output: Option<PathBuf>,
+    /// The input and the output by name, within one folder.
+    pub tables: Tables,
     /// How the inputs are read.
     pub read: ReadOptions,
     /// How the output is written.
@@ -80,7 +84,9 @@ impl Job {
         })?;
         let mut job = Self::parse(&text, Some(&name), params)?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        for path in job.input.iter_mut().chain(&mut job.output).chain(&mut job.read.rejects) {
+        job.tables.job_file = Some(path.to_owned());
+        let others = [&mut job.output, &mut job.read.rejects, &mut job.tables.data];
+        for path in job.input.iter_mut().chain(others.into_iter().flatten()) {
             if path != Path::new("-") && !path.to_string_lossy().contains("://") {
                 *path = folder.join(&path);
             }
@@ -107,6 +113,12 @@ impl Job {
         dialects::read(foreign).unwrap_or_else(|| {
             read::job(native).map_err(|error| dialects::near_miss(foreign).unwrap_or(error))
         })
+    }
+
+    /// What it writes: its `output`, or else the file of its output table.
+    pub fn output_path(&self) -> Option<PathBuf> {
+        let table = |name| self.tables.folder().join(format!("{name}.parquet"));
+        self.output.clone().or_else(|| self.tables.output.as_ref().map(table))
     }
 
     /// A JSON Schema for job files, with which editors complete and check them.

@@ -32,6 +32,7 @@ pub(super) fn job(root: At) -> Result<Job> {
     root.keys(|keys| Job {
         input: keys.take("input"),
         output: keys.take("output"),
+        tables: keys.take("tables"),
         read: keys.take("read"),
         write: keys.take("write"),
         timezone: keys.take("timezone"),

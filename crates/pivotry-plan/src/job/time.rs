@@ -22,11 +22,18 @@ pub struct Hold {
     #[schemars(with = "String")]
     #[serde(serialize_with = "spell")]
     pub delay: Duration,
+    /// A constant time that stands for now, such as `date_trunc('day', now())`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Text>,
 }
 
 impl Read for Hold {
     fn read(at: At) -> pivotry_base::Result<Self> {
-        at.keys(|keys| Self { time: keys.require("time"), delay: keys.take("delay") })
+        at.keys(|keys| Self {
+            time: keys.require("time"),
+            delay: keys.take("delay"),
+            before: keys.take("before"),
+        })
     }
 }
 

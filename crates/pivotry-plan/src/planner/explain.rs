@@ -18,7 +18,8 @@ impl Plan {
     pub fn explain(&self, source: &SourceFacts) -> Result<String> {
         let (passes, stage) = self.first_stage(source)?;
         let mut lines = Lines::default();
-        self.warnings().for_each(|warning| lines.0 += &format!("note: {warning}\n"));
+        let warnings = self.warnings().chain(stage.warnings.iter().map(String::as_str));
+        warnings.for_each(|warning| lines.0 += &format!("note: {warning}\n"));
         lines.heading("plan");
         lines.passes(&passes, &source.schema);
         stage.operators.iter().for_each(|operator| lines.operator(operator));

@@ -44,6 +44,7 @@ impl Plan {
         let mut scope = input.map(|schema| Scope::new(self, Arc::clone(schema), None));
         let mut notes = Vec::from_iter(self.warnings().map(str::to_owned));
         job.steps.clear();
+        job.hold = self.hold(input.map(|schema| &**schema))?;
         for step in &self.steps {
             let schema = scope.as_ref().and_then(|scope| scope.schema.clone());
             if let Step::Foreign(foreign) = step {
@@ -58,6 +59,7 @@ impl Plan {
                 scope.bind_placed(step, &schema)?;
             }
         }
+        notes.extend(scope.into_iter().flat_map(|scope| scope.warnings));
         Ok(Import { yaml: write::yaml(&job)?, job, notes })
     }
 }

@@ -32,7 +32,7 @@ impl Plan {
 
     /// Whether it holds rows back until they are old enough. The first operator of a pass does that.
     pub fn holds_rows(&self) -> bool {
-        self.environment.hold.is_some()
+        !matches!(self.hold(None), Ok(None))
     }
 
     /// Whether the steps that have been bound give the same result for the same rows in every run.

@@ -15,9 +15,10 @@ mod node;
 mod operator;
 
 use std::mem::take;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use pivotry_base::{Result, Scan};
 use pivotry_kernels::Thresholds;
 use pivotry_kernels::aggregate::{AggregateFunction, built_in_names};
@@ -41,6 +42,10 @@ pub struct Environment {
     pub now: Option<String>,
     /// Keeps input rows out until they are old enough.
     pub hold: Option<Hold>,
+    /// The folder of the job's tables, which also has the files that its foreign steps name.
+    pub data: PathBuf,
+    /// What every run has to report, beside what the steps say.
+    pub warnings: Vec<String>,
     /// The user's own scalar functions, which hide built-in ones of the same name.
     pub scalar_functions: Vec<Arc<dyn ScalarFunction>>,
     /// The user's own aggregate functions, likewise.
@@ -76,6 +81,8 @@ pub struct Stage {
     pub as_written: Vec<String>,
     /// The columns that become rows before the first grouping. They count even if none of them is read.
     pub unpivoted: Vec<String>,
+    /// What a run over this input has to report.
+    pub warnings: Vec<String>,
     /// A function, called before or in the first grouping, that may answer differently in another run.
     unsteady: Option<String>,
     next_step: usize,
@@ -84,8 +91,8 @@ pub struct Stage {
 
 impl Stage {
     fn new(scope: Scope, operators: Vec<Operator>, next_step: usize) -> Self {
-        let Scope { schema, as_written, unpivoted, unsteady, total_key, .. } = scope;
-        Self { operators, schema, as_written, unpivoted, unsteady, next_step, total_key }
+        let Scope { schema, as_written, unpivoted, warnings, unsteady, total_key, .. } = scope;
+        Self { operators, schema, as_written, unpivoted, warnings, unsteady, next_step, total_key }
     }
 }
 
@@ -120,7 +127,7 @@ pub struct Copying {
 
 impl Plan {
     /// Checks syntax, function names and keys.
-    pub fn new(steps: Vec<Step>, environment: Environment) -> Result<Self> {
+    pub fn new(mut steps: Vec<Step>, environment: Environment) -> Result<Self> {
         let own = environment.aggregate_functions.iter().map(|function| function.name().to_owned());
         let aggregates =
             own.chain(built_in_names().chain([scripts::AGGREGATE]).map(str::to_owned)).collect();
@@ -130,6 +137,13 @@ impl Plan {
             aggregates,
         )?;
         environment.now.iter().try_for_each(|now| binder.set_now(now))?;
+        for step in &mut steps {
+            if let Step::Foreign(foreign) = step
+                && let Some(loaded) = foreign.load(&environment.data)?
+            {
+                *step = loaded;
+            }
+        }
         steps.iter().try_for_each(|step| bind::check(step, &binder))?;
         Ok(Self { steps, binder, environment })
     }
@@ -186,7 +200,16 @@ impl Plan {
             Step::Foreign(foreign) => foreign.warnings(),
             _ => &[],
         });
-        warnings.map(String::as_str)
+        warnings.chain(&self.environment.warnings).map(String::as_str)
+    }
+
+    /// The job's own hold, or else the one that a foreign step asks for over this input.
+    fn hold(&self, input: Option<&Schema>) -> Result<Option<Hold>> {
+        let foreign = self.steps.iter().find_map(|step| match step {
+            Step::Foreign(foreign) => Some(foreign.hold(input)),
+            _ => None,
+        });
+        self.environment.hold.clone().map_or(foreign.unwrap_or(Ok(None)), |own| Ok(Some(own)))
     }
 
     /// Where the kernels change strategy.

@@ -52,6 +52,11 @@ fn dates() {
 }
 
 #[test]
+fn documents() {
+    check(include_str!("expressions/documents.txt"));
+}
+
+#[test]
 fn names_and_mistakes() {
     check(include_str!("expressions/names.txt"));
 }

@@ -102,6 +102,6 @@ fn ring(tile: i64) -> [[f64; 2]; 5] {
     let (tiles, column, row) = (part(2 * FINEST).exp2(), part(FINEST), part(0));
     let [west, east] = [column, column + 1.0].map(|edge| edge / tiles * 360.0 - 180.0);
     let [north, south] =
-        [row, row + 1.0].map(|edge| (PI - 2.0 * PI * edge / tiles).sinh().atan().to_degrees());
+        [row, row + 1.0].map(|edge| (PI * (1.0 - 2.0 * edge / tiles)).sinh().atan().to_degrees());
     [[east, south], [west, south], [west, north], [east, north], [east, south]]
 }

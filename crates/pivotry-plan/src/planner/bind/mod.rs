@@ -42,6 +42,7 @@ pub(super) struct Scope<'a> {
     /// The first such call up to the first grouping.
     pub(super) unsteady: Option<String>,
     pub(super) unpivoted: Vec<String>,
+    pub(super) warnings: Vec<String>,
 }
 
 /// What one step is bound against.
@@ -115,12 +116,14 @@ impl<'a> Scope<'a> {
             calls_before: plan.binder.unsteady_calls().len(),
             unsteady: None,
             unpivoted: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
     /// Starts with the job's `hold`, if it has one.
     pub(super) fn bind_hold(&mut self) -> Result<()> {
-        if let (Some(hold), Some(schema)) = (&self.plan.environment.hold, &self.schema) {
+        if let (Some(hold), Some(schema)) = (&self.plan.hold(self.schema.as_deref())?, &self.schema)
+        {
             let condition = self.plan.binder.is_old_enough(hold, schema)?;
             self.nodes.push(Node::Filter(condition, Needs::All, Sieve::Hold));
         }
@@ -142,6 +145,7 @@ impl<'a> Scope<'a> {
     }
 
     fn bind_foreign(&mut self, foreign: &Foreign, schema: &SchemaRef) -> Result<()> {
+        self.warnings.extend(foreign.warnings_for(schema));
         foreign.steps(Some(schema))?.iter().try_for_each(|step| match self.schema.clone() {
             Some(schema) => self.bind_placed(step, &schema),
             None => Err(Error::internal("a translation goes on after its columns become unknown")),

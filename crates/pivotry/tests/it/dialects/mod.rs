@@ -15,12 +15,16 @@
 //! imported job.
 
 mod beyond_json;
+mod elasticsearch;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use pivotry::{Job, Result, Run};
+
+/// A Wednesday.
+const NOW: &str = "2024-05-15T12:30:00Z";
 
 #[derive(Default)]
 struct Rule<'a> {
@@ -38,7 +42,8 @@ fn parse(text: &str) -> Result<Job> {
 /// Runs a job into Parquet, which must keep all that JSON shows.
 fn run(job: Job, input: &Path) -> Result<Outcome> {
     let [stored, shown] = ["out.parquet", "out.jsonl"].map(|name| input.with_file_name(name));
-    let report = Run::new(Job { input: vec![input.into()], ..job }).output(&stored).write()?;
+    let job = Job { input: vec![input.into()], incremental: false, ..job };
+    let report = Run::new(job).now(NOW).output(&stored).write()?;
     Run::from_files([stored]).output(&shown).write()?;
     Ok((fs::read_to_string(shown)?.lines().map(str::to_owned).collect(), report.messages()))
 }
@@ -96,8 +101,9 @@ impl Rule<'_> {
         let (imported, warnings) = import(&job, Some(input)).unwrap();
         assert_eq!(run(imported, input).unwrap().0, outcome.0, "{}", self.title);
         // Without the input's columns, an import must say what it assumes, or fail where it is wrong.
-        let (blind, notes) = import(&job, None).unwrap();
-        if notes == warnings
+        if let Ok((blind, notes)) = import(&job, None)
+            && notes == warnings
+            && job.tables.input.is_empty()
             && let Ok((rows, _)) = run(blind, input)
         {
             assert_eq!(rows, outcome.0, "{}", self.title);

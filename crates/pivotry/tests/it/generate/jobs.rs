@@ -8,12 +8,14 @@ use super::{Draft, Family, Style, one};
 use crate::reference::Function::{self, *};
 use crate::reference::{Call, Measure, Pivot, Table};
 
-pub const FUNCTIONS: [Function; 19] = [
+pub const FUNCTIONS: [Function; 21] = [
     Count,
     CountDistinct,
     ApproxCountDistinct,
     Sum,
     Avg,
+    Fsum,
+    Favg,
     WeightedAvg,
     Min,
     Max,
@@ -66,7 +68,7 @@ impl Draft {
             }
             Avg | Median | Quantile(_) if self.one_in(3) => vec![self.column(Family::Time)],
             Sum | Avg | Median | Quantile(_) => vec![self.column(Family::Number)],
-            Stddev | Variance => vec![self.small_numbers()],
+            Fsum | Favg | Stddev | Variance => vec![self.small_numbers()],
             WeightedAvg => {
                 let weights = self.data_type(Family::Integer);
                 vec![self.small_numbers(), self.add(&weights, Style::Tame, 30)]

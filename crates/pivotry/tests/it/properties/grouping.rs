@@ -25,7 +25,9 @@ fn keys_of_every_type_make_groups_in_order_of_appearance() {
 
 #[test]
 fn the_reference_knows_every_built_in_function() {
-    let built_ins = pivotry_kernels::aggregate::built_in_names();
+    let in_nested = ["geo_bounds", "per_value"];
+    let built_ins =
+        pivotry_kernels::aggregate::built_in_names().filter(|name| !in_nested.contains(name));
     let unknown = built_ins.filter(|name| FUNCTIONS.iter().all(|known| known.name() != *name));
     assert_eq!(unknown.collect::<Vec<_>>(), [""; 0]);
 }

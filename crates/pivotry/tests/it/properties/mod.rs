@@ -7,6 +7,7 @@ mod arrivals;
 mod chains;
 mod files;
 mod grouping;
+mod nested;
 mod paths;
 mod reshaping;
 mod states;

@@ -18,6 +18,8 @@ pub enum Function {
     ApproxCountDistinct,
     Sum,
     Avg,
+    Fsum,
+    Favg,
     WeightedAvg,
     Min,
     Max,
@@ -61,6 +63,8 @@ impl Function {
             Self::ApproxCountDistinct => "approx_count_distinct",
             Self::Sum => "sum",
             Self::Avg => "avg",
+            Self::Fsum => "fsum",
+            Self::Favg => "favg",
             Self::WeightedAvg => "weighted_avg",
             Self::Min => "min",
             Self::Max => "max",
@@ -133,7 +137,8 @@ impl Function {
                 let total = total(values).unwrap().as_i128();
                 time(total.div_euclid(values.len() as i128), input)
             }
-            Self::Avg => near(mean(&floats(0)), &floats(0)),
+            Self::Fsum => near(floats(0).iter().sum(), &floats(0)),
+            Self::Avg | Self::Favg => near(mean(&floats(0)), &floats(0)),
             Self::WeightedAvg => {
                 let terms = products(&floats(0), &floats(1));
                 ratio(terms.iter().sum(), floats(1).iter().sum()).map_or(Value::Null, computed)
