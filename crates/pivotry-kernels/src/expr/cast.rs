@@ -123,7 +123,9 @@ fn zoned(
         (false, Some(_)) => clock.instant(ticks),
         _ => Some(ticks),
     };
-    if !is_text(from) {
+    if !is_text(from) && clock.is_utc() {
+        return Ok(cast(&ticks(&times)?, to)?);
+    } else if !is_text(from) {
         let is_instant = matches!(from, DataType::Timestamp(_, Some(_)));
         return map_ticks(&times, to, |ticks| moved(is_instant, ticks));
     }

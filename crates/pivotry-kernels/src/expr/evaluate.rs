@@ -197,7 +197,11 @@ impl Applied<'_> {
         let pairs = arguments.iter().zip(self.expr.operands());
         let plain = pairs.map(|(value, operand)| value.plain(operand.value_type()));
         let result = (self.kernel.compute)(&plain.collect::<Result<Vec<_>>>()?, rows)?;
-        if result.len() != rows || result.data_type() != &self.kernel.data_type {
+        let is_typed = match result.as_dictionary_opt::<Int32Type>() {
+            Some(coded) if rows > 1 && coded.values().data_type() == &self.kernel.data_type => true,
+            _ => result.data_type() == &self.kernel.data_type,
+        };
+        if result.len() != rows || !is_typed {
             let (got, wanted) = (type_name(result.data_type()), type_name(&self.kernel.data_type));
             let count = result.len();
             return Err(Error::data(format!(

@@ -7,6 +7,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::compute::{cast, max, min};
 use arrow::datatypes::{DataType, Int64Type};
 use chrono::{DateTime, NaiveDateTime, Offset, TimeZone};
+use pivotry_base::coded::{coded, unwrapped};
 use pivotry_base::types::nanoseconds;
 use pivotry_base::{Error, ErrorKind, Result};
 
@@ -131,6 +132,17 @@ impl Clock {
         grain: i64,
         change: impl Fn(i64) -> Option<i64>,
     ) -> Result<ArrayRef> {
+        unwrapped(&self.coded_grains(times, to, grain, change)?)
+    }
+
+    /// The same, as a coded column where that is possible: a grouping then looks up each grain once.
+    pub fn coded_grains(
+        &self,
+        times: &ArrayRef,
+        to: &DataType,
+        grain: i64,
+        change: impl Fn(i64) -> Option<i64>,
+    ) -> Result<ArrayRef> {
         // The grains are those of UTC, whose days are not the zone's.
         let grain =
             self.second * if self.rules.is_some() { grain.min(HOUR_SECONDS) } else { grain };
@@ -146,12 +158,27 @@ impl Clock {
                 })
             };
             (last < (all.len() / ROWS_A_GRAIN) as i64)
-                .then(|| (first, Vec::from_iter((0..=last).map(throughout))))
+                .then(|| (first, latest, Vec::from_iter((0..=last).map(throughout))))
         });
-        let Some((first, values)) = table else { return map_ticks(times, to, change) };
-        map_ticks(times, to, |time| {
-            values[((time - first) / grain) as usize].or_else(|| change(time))
-        })
+        let Some((first, latest, values)) = table else { return map_ticks(times, to, change) };
+        if values.contains(&None) {
+            return map_ticks(times, to, |time| {
+                values[((time - first) / grain) as usize].or_else(|| change(time))
+            });
+        }
+        // The time under a null may be anything.
+        let since = |time: i64| time.clamp(first, latest) - first;
+        // Floats divide several times faster, and up to here their quotient has the right whole part.
+        let codes = match latest - first < 1 << 52 {
+            true => all.unary(|time| (since(time) as f64 / grain as f64) as i32),
+            false => all.unary(|time| (since(time) / grain) as i32),
+        };
+        coded(codes, &cast(&Int64Array::from(values), to)?)
+    }
+
+    /// Whether it shows UTC, so that its times need no converting.
+    pub fn is_utc(&self) -> bool {
+        self.rules.is_none()
     }
 }
 

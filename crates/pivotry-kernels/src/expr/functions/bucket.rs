@@ -68,7 +68,7 @@ fn time_bucket(call: &mut Call) -> Result<Kernel> {
     let grains = [DAY_SECONDS, 3_600, 60, 1];
     let grain = grains.into_iter().find(|grain| width % (grain * clock.second) == 0).unwrap_or(0);
     Ok(Kernel::new(to.clone(), move |values, _| {
-        clock.map_grains(values[1].array(), &to, grain, |time| bucket_start(&clock, width, time))
+        clock.coded_grains(values[1].array(), &to, grain, |time| bucket_start(&clock, width, time))
     }))
 }
 

@@ -85,7 +85,7 @@ fn each_grain(
     change: impl Fn(i64) -> Option<i64> + Send + Sync + 'static,
 ) -> Kernel {
     Kernel::new(to.clone(), move |values, _| {
-        clock.map_grains(values[at].array(), &to, grain, &change)
+        clock.coded_grains(values[at].array(), &to, grain, &change)
     })
 }
 
