@@ -35,7 +35,7 @@ mod types;
 mod value;
 
 pub use error::{Error, Result};
-pub use heap::{DATE_KEY, Heap};
+pub use heap::{DATE_KEY, Heap, TYPED_KEY};
 pub use machine::{Limits, Machine, NoRow, Row};
 pub use pattern::Pattern;
 pub use program::{Context, Program, Reads, Script};

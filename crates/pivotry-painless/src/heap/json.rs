@@ -84,7 +84,7 @@ impl Heap {
             }
             _ => self.print(value)?.into(),
         };
-        self.append(&scalar.to_string(), out)
+        self.append(&self.with_original(value, scalar).to_string(), out)
     }
 
     fn write_object(

@@ -5,11 +5,14 @@ mod compare;
 mod json;
 mod lists;
 mod maps;
+mod originals;
 mod print;
 mod table;
 
 use std::ops::Range;
 use std::sync::Arc;
+
+use ahash::AHashMap;
 
 use crate::machine::Run;
 use crate::time::spell_instant;
@@ -17,6 +20,8 @@ use crate::{Error, Id, Limits, Pattern, Result, Value};
 pub use json::DATE_KEY;
 pub(crate) use lists::{List, sorted};
 pub(crate) use maps::Key;
+pub use originals::TYPED_KEY;
+use originals::{Identity, Original};
 use table::Table;
 
 /// How deep a value may nest where it is printed, compared or written. This is also what stops a cycle.
@@ -43,6 +48,7 @@ pub struct Heap {
     most_bytes: usize,
     /// The size at which a running loop has garbage collected.
     crowded_at: usize,
+    originals: AHashMap<Identity, Original>,
 }
 
 #[derive(Clone)]

@@ -55,6 +55,7 @@ impl Heap {
                 out.push_str(&text);
                 return Ok(());
             }
+            Value::Double(_) if let Some(digits) = self.unrounded(value) => digits.to_owned(),
             Value::Bool(value) => value.to_string(),
             Value::Char(unit) => String::from_utf16_lossy(&[unit]),
             Value::Int(value) => value.to_string(),

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, StringArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Int64Type, TimeUnit};
+use arrow::datatypes::{DataType, Field, Float32Type, Int64Type, TimeUnit};
 use pivotry_base::Result;
 use pivotry_base::coded::unwrapped;
 use pivotry_base::convert::exact;
 use pivotry_base::spell::spell;
-use pivotry_base::types::{is_json, list_item, nanoseconds};
-use pivotry_painless::{self as painless, Heap, Number, Value};
+use pivotry_base::types::{decimal_shape, is_json, list_item, nanoseconds};
+use pivotry_painless::{self as painless, Heap, Number, Value, parse_instant};
 
 /// As what a script sees a column.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub(super) enum View {
     Doc,
     /// `params._source`, where dates are text and what is null is absent.
     Source,
-    /// `ctx`, where dates are text.
+    /// `ctx`, where dates are text and a value that is only moved keeps its type.
     Context,
 }
 
@@ -39,9 +39,51 @@ enum Values {
     Times(Int64Array, View),
     Texts(StringArray),
     Json(StringArray),
+    /// The spellings of values whose type scripts lack, and the name of that type.
+    Typed(StringArray, Arc<str>, StandIn),
     Lists(OffsetBuffer<i32>, Box<Column>),
     Maps(OffsetBuffer<i32>, Box<[Column; 2]>),
     Structs(Vec<(Arc<str>, Column)>, View),
+}
+
+/// What a pipeline sees in place of a value whose type scripts lack.
+#[derive(Clone, Copy)]
+enum StandIn {
+    Double,
+    /// A `long`, or else a double.
+    Long,
+    /// An instant's text in UTC.
+    Instant,
+    Text,
+}
+
+impl StandIn {
+    fn of(data_type: &DataType) -> Option<Self> {
+        use DataType::*;
+        match data_type {
+            Timestamp(TimeUnit::Microsecond, Some(zone)) if &**zone == "UTC" => None,
+            Timestamp(..) => Some(Self::Instant),
+            Date32 | Date64 | Time32(_) | Time64(_) => Some(Self::Text),
+            UInt64 => Some(Self::Long),
+            other => decimal_shape(other).map(|_| Self::Double),
+        }
+    }
+
+    fn value(self, spelt: &str, type_name: &Arc<str>, heap: &mut Heap) -> painless::Result<Value> {
+        let has_nanos = || {
+            let fraction = spelt.split_once('.').map_or("", |(_, fraction)| fraction);
+            fraction.bytes().take_while(u8::is_ascii_digit).skip(6).any(|digit| digit != b'0')
+        };
+        let text = match self {
+            Self::Long if let Ok(long) = spelt.parse() => return Ok(Value::Long(long)),
+            Self::Long | Self::Double => return heap.typed_number(type_name, spelt),
+            Self::Instant if let Some(micros) = parse_instant(spelt).filter(|_| !has_nanos()) => {
+                heap.instant_text(micros)?
+            }
+            Self::Instant | Self::Text => heap.text(spelt),
+        };
+        Ok(heap.typed_text(text, type_name, spelt))
+    }
 }
 
 impl Column {
@@ -49,6 +91,14 @@ impl Column {
         let array = unwrapped(array)?;
         let part = |array: &ArrayRef, field: &Field| Self::new(array, field, view);
         let values = match array.data_type() {
+            own if let Some(stand_in) = StandIn::of(own).filter(|_| view == View::Context) => {
+                Values::Typed(spell(&array)?, own.to_string().into(), stand_in)
+            }
+            // Through its digits, so that 0.1 stays 0.1.
+            DataType::Float32 if view != View::Doc => {
+                let widened = |float: f32| float.to_string().parse().unwrap_or(float.into());
+                Values::Doubles(array.as_primitive::<Float32Type>().unary(widened))
+            }
             DataType::Boolean => Values::Booleans(array.as_boolean().clone()),
             number if number.is_integer() => {
                 Values::Longs(exact(&array, &DataType::Int64)?.as_primitive().clone())
@@ -127,6 +177,7 @@ impl Column {
             Values::Times(micros, View::Doc) => Value::time(micros.value(row)),
             Values::Times(micros, _) => heap.instant_text(micros.value(row))?,
             Values::Texts(texts) => heap.text(texts.value(row)),
+            Values::Typed(spelt, name, stand_in) => stand_in.value(spelt.value(row), name, heap)?,
             Values::Json(texts) => {
                 let malformed = |error| {
                     painless::Error::fatal(format!(

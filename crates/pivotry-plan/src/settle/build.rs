@@ -7,16 +7,17 @@ use arrow::array::{
     StringArray, StructArray, TimestampMicrosecondArray,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::{Field, Fields};
-use pivotry_base::Result;
+use arrow::datatypes::{DataType, Field, Fields};
+use pivotry_base::convert::exact;
 use pivotry_base::types::as_json;
+use pivotry_base::{Error, Result};
 use serde_json::Value;
 
-use super::shape::{Shape, instant};
+use super::shape::{Shape, instant, typed};
 
 /// A column and its field. The type depends on the shape alone.
 pub(super) fn build(name: &str, shape: &Shape, values: &[&Value]) -> Result<(Field, ArrayRef)> {
-    let each = || values.iter().copied();
+    let each = || values.iter().map(|&value| plain(value));
     let nulls = || Some(NullBuffer::from_iter(each().map(|value| !value.is_null())));
     let array: ArrayRef = match shape {
         Shape::Null => Arc::new(NullArray::new(values.len())),
@@ -30,6 +31,13 @@ pub(super) fn build(name: &str, shape: &Shape, values: &[&Value]) -> Result<(Fie
         Shape::Text => {
             let texts = each().map(|value| value.as_str().or_else(|| Some(instant(value)?.0)));
             Arc::new(StringArray::from_iter(texts))
+        }
+        Shape::Typed(name, _) => {
+            let data_type = name.parse().ok().filter(DataType::is_primitive);
+            let data_type =
+                data_type.ok_or_else(|| Error::data(format!("'{name}' is no type of values")))?;
+            let spellings = values.iter().map(|value| Some(typed(value)?.1));
+            exact(&(Arc::new(StringArray::from_iter(spellings)) as ArrayRef), &data_type)?
         }
         Shape::Json => {
             let texts = each().map(|value| (!value.is_null()).then(|| unmarked(value).to_string()));
@@ -71,8 +79,14 @@ pub(super) fn member(name: &str, shape: &Shape, objects: &[&Value]) -> Result<(F
     build(name, shape, &Vec::from_iter(objects.iter().map(|object| &object[name])))
 }
 
-/// A value with its instants as plain text.
+/// A value without the type that it came with.
+fn plain(value: &Value) -> &Value {
+    typed(value).map_or(value, |(_, _, own)| plain(own))
+}
+
+/// A value as plain JSON throughout, in which instants are text.
 fn unmarked(value: &Value) -> Value {
+    let value = plain(value);
     match (value, instant(value)) {
         (_, Some((text, _))) => text.into(),
         (Value::Array(items), _) => items.iter().map(unmarked).collect(),

@@ -2,7 +2,8 @@
 //! on how the rows were cut into batches.
 
 use indexmap::IndexMap;
-use pivotry_painless::{DATE_KEY, parse_instant};
+use pivotry_base::types::{decimal, decimal_shape};
+use pivotry_painless::{DATE_KEY, TYPED_KEY, parse_instant};
 use serde_json::Value;
 
 /// Objects with more keys than this between them are maps, whatever their values.
@@ -10,6 +11,9 @@ const MOST_MEMBERS: usize = 1000;
 
 /// The integers up to this size are all doubles too.
 const EXACT_IN_DOUBLE: u64 = 1 << f64::MANTISSA_DIGITS;
+
+/// No flat type has a longer name, and the parser of names recurses.
+const LONGEST_TYPE_NAME: usize = 80;
 
 /// The shape under each key, in order of first appearance.
 pub(super) type Members = IndexMap<String, Shape>;
@@ -25,6 +29,8 @@ pub(super) enum Shape {
     Double,
     Time,
     Text,
+    /// Values of an Arrow type that a pipeline has only moved, and their shape beside any others.
+    Typed(String, Box<Shape>),
     List(Box<Shape>),
     Struct {
         members: Members,
@@ -42,8 +48,27 @@ pub(super) fn instant(value: &Value) -> Option<(&str, i64)> {
     Some((text, parse_instant(text)?))
 }
 
+/// The name of a type, a spelling and the plain value, if an object stands for a value of that type.
+pub(super) fn typed(value: &Value) -> Option<(&str, &str, &Value)> {
+    let parts = value.as_object().filter(|members| members.len() == 1)?.get(TYPED_KEY)?;
+    let [name, spelling, plain] = &parts.as_array()?[..] else { return None };
+    Some((name.as_str().filter(|name| name.len() <= LONGEST_TYPE_NAME)?, spelling.as_str()?, plain))
+}
+
 pub(super) fn merge_members(own: &mut Members, other: impl IntoIterator<Item = (String, Shape)>) {
     other.into_iter().for_each(|(name, shape)| own.entry(name).or_default().merge(shape));
+}
+
+/// The name of a type for the values of two. Where a row has equal decimals of two types, a pipeline
+/// cannot tell which is which.
+fn holding_both(name: String, other: &str) -> Option<String> {
+    if name == other {
+        return Some(name);
+    }
+    let shape = |name: &str| decimal_shape(&name.parse().ok()?);
+    let ((a_digits, a_scale), (b_digits, b_scale)) = shape(&name).zip(shape(other))?;
+    let scale = a_scale.max(b_scale);
+    Some(decimal((a_digits - a_scale).max(b_digits - b_scale) + scale, scale)?.to_string())
 }
 
 fn merged(shapes: impl IntoIterator<Item = Shape>) -> Shape {
@@ -65,6 +90,9 @@ impl Shape {
             Value::String(_) => Self::Text,
             Value::Array(items) => Self::List(Box::new(merged(items.iter().map(Self::of)))),
             _ if instant(value).is_some() => Self::Time,
+            _ if let Some((name, _, plain)) = typed(value) => {
+                Self::Typed(name.to_owned(), Box::new(Self::of(plain)))
+            }
             Value::Object(members) => {
                 let members = members.iter().map(|(name, member)| (name.clone(), Self::of(member)));
                 Self::object(members.collect(), true)
@@ -86,6 +114,12 @@ impl Shape {
     fn with(self, other: Self) -> Self {
         match (self, other) {
             (Self::Null, only) | (only, Self::Null) => only,
+            (Self::Typed(name, a), Self::Typed(other, b)) => match holding_both(name, &other) {
+                Some(name) => Self::Typed(name, Box::new(a.with(*b))),
+                None => a.with(*b),
+            },
+            (Self::Typed(_, plain), other) => plain.with(other),
+            (own, Self::Typed(_, plain)) => own.with(*plain),
             (Self::Integer { fits_double: a }, Self::Integer { fits_double: b }) => {
                 Self::Integer { fits_double: a && b }
             }

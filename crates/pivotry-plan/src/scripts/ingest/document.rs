@@ -54,6 +54,7 @@ impl<'a> Document<'a> {
         machine.kept.clear();
         machine.tidy(&[]);
         let heap = &mut machine.heap;
+        heap.forget_originals();
         let (row, ingest) = (rows.get(row, heap)?, heap.map());
         let (Value::Map(row), Value::Map(before)) = (row, heap.duplicate(row)?) else {
             return Err(row.mismatch("a Map"));

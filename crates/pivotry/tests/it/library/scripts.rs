@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Decimal128Array, Int8Array, RecordBatch};
+use arrow::array::{
+    ArrayRef, Date32Array, Decimal128Array, Int8Array, RecordBatch, Time32SecondArray,
+    TimestampMillisecondArray, TimestampNanosecondArray, UInt64Array,
+};
 use pivotry::{Aggregate, Error, ErrorKind, Ingest, Run, Step};
 use serde_json::{Value, json};
 
@@ -64,6 +67,44 @@ fn a_column_that_a_pipeline_leaves_alone_keeps_its_type() {
     let (result, _) = run.collect().unwrap();
     assert_eq!(result.project(&[0, 1]).unwrap(), input);
     assert_eq!(lines(in_pieces(&result, 1).select(["year(at) as year"])), ["year", "2025"]);
+}
+
+#[test]
+fn a_value_that_a_pipeline_only_moves_keeps_its_type_and_digits() {
+    let decimal = |units: i128| -> ArrayRef {
+        Arc::new(Decimal128Array::from(vec![units]).with_precision_and_scale(38, 2).unwrap())
+    };
+    let nanos = TimestampNanosecondArray::from(vec![1_700_000_000_123_456_789]);
+    let columns: [(_, ArrayRef); 8] = [
+        ("price", decimal(250)),
+        ("id", decimal(10_i128.pow(30) + 1)),
+        ("next", decimal(10_i128.pow(30) + 2)),
+        ("day", Arc::new(Date32Array::from(vec![19_724]))),
+        ("nanos", Arc::new(nanos.with_timezone("Europe/Berlin"))),
+        ("local", Arc::new(TimestampMillisecondArray::from(vec![1_700_000_000_123]))),
+        ("clock", Arc::new(Time32SecondArray::from(vec![3_601]))),
+        ("large", Arc::new(UInt64Array::from(vec![u64::MAX]))),
+    ];
+    let input = RecordBatch::try_from_iter(columns).unwrap();
+    let through = |processors| in_pieces(&input, 1).step(pipeline(processors));
+    let moved = json!([{"script": "def all = new HashMap(ctx); ctx.clear(); ctx.all = all"}]);
+    assert_eq!(through(moved).select(["all.*"]).collect().unwrap().0.columns(), input.columns());
+
+    let [cents, mills] =
+        [2, 3].map(|scale| format!("cast(n * {scale} as decimal(9,{scale})) as d{scale}"));
+    let alike = in_pieces(&numbers(0..2), 1).select([cents, mills]);
+    let renamed = alike.step(pipeline(json!([{"rename": {"field": "d3", "target_field": "d"}}])));
+    assert_eq!(lines(renamed.select(["cast(d as text) as d"])), ["d", "0.000", "3.000"]);
+
+    let used = through(json!([
+        {"script": "ctx.price *= 3; ctx.both = [ctx.id, 0.5]"},
+        {"set": {"field": "id", "value": "#{{id}}"}},
+    ]));
+    let id = "10000000000000000000000000000.01";
+    assert_eq!(
+        lines(used.select(["price, id, json_text(json(both[1])) as first"]))[1],
+        format!("7.5 #{id} {id}")
+    );
 }
 
 #[test]
