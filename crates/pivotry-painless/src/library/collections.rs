@@ -252,9 +252,17 @@ pub(super) fn iterator_method(name: &str, arguments: usize) -> Option<Method> {
 }
 
 /// What a constructor is given to copy: nothing, if it is given only a capacity.
+pub(super) fn to_copy(arguments: &[Value]) -> Result<Option<Value>> {
+    match arguments.first() {
+        Some(Value::Function(_)) => Err(Error::fatal(
+            "a collection with its own comparator is not supported; sort a list with it",
+        )),
+        source => Ok(source.copied().filter(|source| source.as_long().is_none())),
+    }
+}
+
 fn copied(run: &mut Run, arguments: &[Value]) -> Result<Vec<Value>> {
-    let source = arguments.first().filter(|source| source.as_long().is_none());
-    source.map_or(Ok(Vec::new()), |source| run.heap.items(*source))
+    to_copy(arguments)?.map_or(Ok(Vec::new()), |source| run.heap.items(source))
 }
 
 pub(super) fn new_set(run: &mut Run, arguments: &[Value], is_sorted: bool) -> Result<Value> {

@@ -1,5 +1,6 @@
 //! Maps and their entries.
 
+use super::collections::to_copy;
 use super::{Function, Method, no_element};
 use crate::machine::Run;
 use crate::value::Part;
@@ -142,10 +143,7 @@ pub(super) fn entry_method(name: &str, arguments: usize) -> Option<Method> {
 
 fn new_map(run: &mut Run, arguments: &[Value], is_sorted: bool) -> Result<Value> {
     let map = Value::Map(run.heap.table_of(is_sorted));
-    match arguments {
-        [source] if source.as_long().is_none() => put_all(run, map, *source).and(Ok(map)),
-        _ => Ok(map),
-    }
+    to_copy(arguments)?.map_or(Ok(map), |source| put_all(run, map, source).and(Ok(map)))
 }
 
 pub(super) fn function(class: &str, name: &str, arguments: usize) -> Option<Function> {
