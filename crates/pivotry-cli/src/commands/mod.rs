@@ -63,7 +63,7 @@ enum Command {
     /// Show the plan of a job file and its output columns, writing nothing
     #[command(before_help = explain::EXAMPLE, help_template = HELP)]
     Explain(run::Flags),
-    /// Print a job of XMPro, StreamSets or DataStage as a native job
+    /// Print a job of Elasticsearch, XMPro, StreamSets or DataStage as a native job
     #[command(before_help = import::EXAMPLE, help_template = HELP)]
     Import(import::Flags),
     /// Show the names and types of columns

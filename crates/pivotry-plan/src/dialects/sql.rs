@@ -51,3 +51,8 @@ fn is_word(name: &str) -> bool {
 fn quoted(text: &str, quote: char) -> String {
     format!("{quote}{}{quote}", text.replace(quote, &format!("{quote}{quote}")))
 }
+
+/// Whether an expression may run a script, which is slow and can fail.
+pub(super) fn has_script(expression: &str) -> bool {
+    expression.contains("painless(")
+}

@@ -55,9 +55,12 @@ impl Role {
 }
 
 /// What a script shows without any data.
+#[derive(Debug)]
 pub struct Checked {
     /// The fields of `doc` that it names.
     pub fields: Vec<String>,
+    /// Whether it also reads fields whose names it computes.
+    pub computes_names: bool,
     /// False if it is sure to give at most one value.
     pub may_give_many: bool,
 }
@@ -70,7 +73,12 @@ pub fn check(source: &Text, params: &str, role: Role) -> Result<Checked> {
         let place = source.locate(error.span().unwrap_or(0..source.len()));
         Error::job(error.describe(source)).at(place)
     })?;
-    Ok(Checked { fields: program.reads().fields.clone(), may_give_many: script.may_give_many() })
+    let reads = program.reads();
+    Ok(Checked {
+        fields: reads.fields.clone(),
+        computes_names: reads.computed_fields,
+        may_give_many: script.may_give_many(),
+    })
 }
 
 fn parsed_params(json: &str) -> Result<Map<String, Json>> {

@@ -1,5 +1,7 @@
 //! Reading aggregations.
 
+use std::collections::HashSet;
+
 use pivotry_base::{Error, Result};
 
 use super::fields::{Source, label};
@@ -283,6 +285,10 @@ fn ranges(at: At) -> Result<Body> {
     let bands: Vec<_> = required(at, "ranges", list)?.items().map(band).collect::<Result<_>>()?;
     if bands.is_empty() {
         return Err(at.error("'ranges' is empty"));
+    }
+    let mut names = HashSet::new();
+    if let Some(Band { name, .. }) = bands.iter().find(|band| !names.insert(&band.name)) {
+        return Err(at.error(format!("two ranges are called '{name}'")));
     }
     Ok(Body::Ranges(source, bands))
 }

@@ -74,11 +74,13 @@ pub(super) fn read(root: At) -> Result<Job> {
     };
     transform.check()?;
     let mut stages = vec![Foreign::new(transform, root.location())];
+    let follows_pipeline = pipeline.is_some();
     stages.extend(pipeline.and_then(|id| Some(Foreign::new(Pipeline(id.clone()), id.location()?))));
     if let Some(policy) = retention {
         let (field, max_age) = timed(policy, "max_age")?;
         let max_age = duration(required(policy, "time.max_age", max_age)?)?;
-        stages.push(Foreign::new(Retention { field, max_age }, policy.location()));
+        stages
+            .push(Foreign::new(Retention { field, max_age, follows_pipeline }, policy.location()));
     }
     let tables = Tables {
         input: indices(required(source, "index", index)?)?,

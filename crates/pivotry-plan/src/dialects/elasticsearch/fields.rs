@@ -128,6 +128,17 @@ impl Source {
         self.filled(self.given(fields, wanted, label)?)
     }
 
+    /// The values of which there are as many as of its own. For points as objects, their latitudes.
+    pub fn countable(&self, fields: &Fields, label: &str) -> Result<Values> {
+        if let Some(field) = self.field.as_ref().filter(|_| self.is_plain())
+            && fields.find(field)?.is_none_or(|own| own.kind == Kind::Object)
+            && let Some(latitudes) = fields.find(&format!("{field}.lat"))?
+        {
+            return Ok(latitudes);
+        }
+        self.values(fields, Kind::Text, label)
+    }
+
     /// Some values with the stand-in.
     pub fn filled(&self, values: Values) -> Result<Values> {
         let values = values.for_output();
@@ -240,7 +251,7 @@ impl<'a> Fields<'a> {
         inputs: &[(String, String)],
         is_list: bool,
     ) -> Result<Values> {
-        let is_list = is_list || script.may_give_many;
+        let is_list = is_list || script.shown.may_give_many;
         let to = TYPES.iter().find(|(_, own)| *own == kind).map_or("keyword", |(name, _)| name);
         let to = if is_list { format!("'{to}[]'") } else { format!("'{to}'") };
         let options = self.options(&[script], label, inputs)?;
@@ -258,7 +269,7 @@ impl<'a> Fields<'a> {
         label: &str,
         inputs: &[(String, String)],
     ) -> Result<String> {
-        for name in scripts.iter().flat_map(|script| &script.fields) {
+        for name in scripts.iter().flat_map(|script| &script.shown.fields) {
             if self.runtime(name).is_none() && self.find(name)?.is_none() {
                 self.note_unknown(name);
             }
@@ -266,7 +277,7 @@ impl<'a> Fields<'a> {
         let mut options = inputs.to_vec();
         let computed =
             self.mapping.runtime.iter().map(|field| field.name.as_str()).chain(["_index"]);
-        for name in computed.filter(|name| scripts.iter().any(|script| script.mentions(name))) {
+        for name in computed.filter(|name| scripts.iter().any(|own| self.may_read(own, name))) {
             if !self.open.borrow().contains(&name.into()) {
                 options.extend(self.find(name)?.map(|values| (format!("doc.{name}"), values.sql)));
             }
@@ -278,6 +289,14 @@ impl<'a> Fields<'a> {
         Some(spelt.collect::<String>())
             .filter(|spelt| spelt.len() <= LONGEST_CALL)
             .ok_or_else(|| Error::job(format!("{label} builds on too many other scripts")))
+    }
+
+    /// A computed name may be any. Within a runtime field it is taken to be one that the script quotes,
+    /// or else all such fields would build on one another.
+    fn may_read(&self, script: &Script, field: &str) -> bool {
+        script.names(field)
+            || script.shown.computes_names
+                && (self.open.borrow().is_empty() || script.quotes(field))
     }
 
     /// A point, if a field is an object of one number each for `lat` and `lon`.

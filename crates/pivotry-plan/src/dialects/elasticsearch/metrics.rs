@@ -53,10 +53,9 @@ impl Seen<'_> {
             }
             Metric::Top { fields, sort, size } => {
                 let member = |field: &Text| {
-                    Ok((
-                        field.to_string(),
-                        self.input.values(field)?.extreme(false).for_output().into(),
-                    ))
+                    let value = self.input.values(field)?.extreme(false).for_output();
+                    let is_float = value.kind == Kind::Float;
+                    Ok((field.to_string(), if is_float { finite(value.sql) } else { value.into() }))
                 };
                 let row = Output::object(fields.iter().map(member).collect::<Result<_>>()?);
                 let keys = sort.iter().map(|(field, descending)| {
@@ -100,8 +99,7 @@ impl Seen<'_> {
     }
 
     fn statistic(&self, source: &Source, statistic: &Statistic) -> Result<Output> {
-        let counted = |function: &str| {
-            let values = source.values(self.input, Kind::Text, self.label)?;
+        let counted = |function: &str, values: Values| {
             Ok(Output::new(self.call(function, &values.each()), Kind::Integer))
         };
         let of_points = |function: &str, option: &str| {
@@ -113,8 +111,10 @@ impl Seen<'_> {
             Statistic::Avg => Ok(self.avg(&self.numbers(source)?)),
             Statistic::Min => self.extreme("min", source),
             Statistic::Max => self.extreme("max", source),
-            Statistic::Count => counted("count"),
-            Statistic::Distinct => counted("count_distinct"),
+            Statistic::Count => counted("count", source.countable(self.input, self.label)?),
+            Statistic::Distinct => {
+                counted("count_distinct", source.values(self.input, Kind::Text, self.label)?)
+            }
             Statistic::Stats => {
                 let values = self.numbers(source)?;
                 let extreme = |function| {

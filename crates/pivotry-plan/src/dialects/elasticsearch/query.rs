@@ -202,7 +202,11 @@ fn of_field(
     test: impl FnOnce(Text) -> Result<Test>,
 ) -> Result<Query> {
     let (field, body) = only_entry(at, "the field of a query")?;
-    if !body.is_map() {
+    if body.node.is_null() {
+        return Err(Error::job(format!("the query on '{field}' has no value"))
+            .with_help("rows without a value are those of must_not: {exists: …}")
+            .at(field.location()));
+    } else if !body.is_map() {
         return Ok(Query::field(field, test(body.read()?)?));
     }
     let (value, ignores_case) = plain(body, |keys| {

@@ -10,6 +10,8 @@ use crate::dialects::columns::Columns;
 use crate::dialects::foreign::Translate;
 use crate::dialects::search::condition::Condition;
 use crate::dialects::search::date_math::interval;
+use crate::dialects::search::values::{Kind, Values};
+use crate::dialects::sql;
 use crate::job::{Ingest, Otherwise, Require, Step, Tables, Text};
 
 /// The pipeline with an id, which is read once the data folder is known.
@@ -43,12 +45,19 @@ impl Translate for Pipeline {
 pub(super) struct Retention {
     pub field: Text,
     pub max_age: Duration,
+    /// Whether a pipeline comes before, which may give the field to no row.
+    pub follows_pipeline: bool,
 }
 
 impl Retention {
     fn step(&self, fields: &Fields) -> Result<Step> {
-        let Self { field, max_age } = self;
-        let values = fields.values(field)?;
+        let Self { field, max_age, follows_pipeline } = self;
+        let values = match fields.schema {
+            None if *follows_pipeline => {
+                Values::list(format!("values_at(struct(*), {})", sql::text(field)), Kind::Unknown)
+            }
+            _ => fields.values(field)?,
+        };
         let times = if values.kind.is_date() { values } else { values.instants() };
         let is_old =
             times.any(|x| Ok(Condition::Test(format!("{x} < now() - {}", interval(*max_age)))))?;

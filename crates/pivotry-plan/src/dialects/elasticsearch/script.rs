@@ -1,6 +1,7 @@
 //! Scripts, as a definition holds them.
 
 use pivotry_base::{Error, Result};
+use pivotry_kernels::document::KEYWORD;
 use serde_json::{Map, Value};
 
 use super::settings::required;
@@ -13,9 +14,7 @@ pub(super) struct Script {
     pub source: Text,
     /// A JSON object, or nothing.
     pub params: String,
-    /// The fields that it names.
-    pub fields: Vec<String>,
-    pub may_give_many: bool,
+    pub shown: Checked,
 }
 
 impl Script {
@@ -26,12 +25,16 @@ impl Script {
     }
 
     pub fn checked(source: Text, params: String, role: Role) -> Result<Self> {
-        let Checked { fields, may_give_many } = check(&source, &params, role)?;
-        Ok(Self { source, params, fields, may_give_many })
+        Ok(Self { shown: check(&source, &params, role)?, source, params })
     }
 
-    /// Whether it could read a field, if only through a name that it gets from its parameters.
-    pub fn mentions(&self, field: &str) -> bool {
+    /// Whether it reads a field by its name.
+    pub fn names(&self, field: &str) -> bool {
+        self.shown.fields.iter().any(|own| own == field || own.strip_suffix(KEYWORD) == Some(field))
+    }
+
+    /// Whether a text in it, or in its parameters, starts with a field's name.
+    pub fn quotes(&self, field: &str) -> bool {
         let is_quoted =
             |text: &str| ['\'', '"'].iter().any(|quote| text.contains(&format!("{quote}{field}")));
         is_quoted(&self.source) || is_quoted(&self.params)

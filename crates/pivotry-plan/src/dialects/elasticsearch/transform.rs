@@ -124,6 +124,10 @@ impl Transform {
             Function::Latest { sort: field } => {
                 let has_helpers = steps.iter().any(|step| matches!(step, Step::Set(_)));
                 let order = input.values(field)?.sort_keys(true);
+                if input.schema.is_some_and(|schema| schema.fields().is_empty()) {
+                    // An empty input has no columns, and so no row to choose.
+                    return Ok(Vec::new());
+                }
                 let newest =
                     format!("first({} order by {order}) as latest", whole_row(input, has_helpers));
                 steps.append(&mut explodes);
@@ -155,7 +159,7 @@ impl Transform {
                 }
                 _ => values,
             };
-            if keys.is_list || keys.sql.contains("painless(") {
+            if keys.is_list || sql::has_script(&keys.sql) {
                 let column = key.name.reworded(format!("__key_{number}"));
                 steps.push(Step::Set(vec![sql::named(&keys.sql, &column)]));
                 tested = Values { sql: column.to_string(), ..keys.clone() };

@@ -86,7 +86,9 @@ impl Range {
                 in_time(&format!("to_instant({x})"))
             }
             // Text is compared as a date where it is one.
-            Kind::Text | Kind::Json if is_dated => in_time(&as_time(x)).map(either),
+            Kind::Text | Kind::Json if is_dated || kind == Kind::Text && date.is_ok() => {
+                in_time(&as_time(x)).map(either)
+            }
             Kind::Json if let Some(bound) = number(literal) => {
                 Ok(either(end.holds(&format!("try_cast({x} as float)"), &bound.sql)))
             }
@@ -153,9 +155,15 @@ pub(in crate::dialects) fn constant(literal: &Text, kind: Kind) -> Result<Values
 }
 
 pub(in crate::dialects) fn number(literal: &str) -> Option<Values> {
-    let float = literal.trim().parse::<f64>().ok().filter(|float| float.is_finite())?;
-    Some(match literal.trim().parse::<i128>() {
+    let literal = literal.trim();
+    let float = literal.parse::<f64>().ok().filter(|float| float.is_finite())?;
+    let is_plain = literal.split_once('.').is_some_and(|(whole, fraction)| {
+        whole.parse::<i128>().is_ok() && fraction.parse::<u128>().is_ok()
+    });
+    Some(match literal.parse::<i128>() {
         Ok(integer) => Values::single(integer.to_string(), Kind::Integer),
+        // Beside a decimal, all its digits count.
+        Err(_) if is_plain => Values::single(literal.trim_start_matches('+'), Kind::Float),
         Err(_) => Values::single(format!("{float:?}"), Kind::Float),
     })
 }

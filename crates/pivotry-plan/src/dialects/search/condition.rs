@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::dialects::sql;
+
 /// A condition, which knows where it needs brackets.
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::dialects) enum Condition {
@@ -42,6 +44,14 @@ impl Condition {
         }
     }
 
+    fn has_script(&self) -> bool {
+        match self {
+            Self::Always(_) => false,
+            Self::Test(test) => sql::has_script(test),
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::has_script),
+        }
+    }
+
     fn joined(parts: impl IntoIterator<Item = Self>, is_all: bool) -> Self {
         let mut kept = Vec::new();
         for part in parts {
@@ -66,6 +76,13 @@ impl fmt::Display for Condition {
         let (parts, word) = match self {
             Self::Always(holds) => return holds.fmt(f),
             Self::Test(test) => return test.fmt(f),
+            Self::All(parts) if self.has_script() && !parts.iter().all(Self::has_script) => {
+                // A script may count on the other clauses to keep rows from it, wherever they stand.
+                // `and` alone would run it where they are null.
+                let (scripts, others) = parts.iter().cloned().partition(Self::has_script);
+                let (scripts, others) = (Self::All(scripts), Self::All(others));
+                return write!(f, "{others} and if({others}, {scripts}, false)");
+            }
             Self::All(parts) => (parts, " and "),
             Self::Any(parts) => (parts, " or "),
         };

@@ -108,6 +108,41 @@ fn a_latest_does_not_copy_the_index_name() {
 }
 
 #[test]
+fn a_latest_of_an_empty_index_is_empty() {
+    let data = Data::with(&[("t.jsonl", "")]);
+    let job = "{source: {index: t}, latest: {unique_key: [k], sort: ts}}";
+    assert_eq!(rows(data.run(job)).unwrap(), "");
+}
+
+#[test]
+fn an_imported_retention_policy_takes_a_field_that_a_pipeline_may_not_set() {
+    let pipeline =
+        r#"{"processors": [{"set": {"if": "ctx.k == 2", "field": "a.b", "value": "2020-01-01"}}]}"#;
+    let data = Data::with(&[("t.csv", "k\n1\n2\n"), ("_ingest/pipeline/p.json", pipeline)]);
+    let job = "{source: {index: t}, dest: {pipeline: p}, latest: {unique_key: [k], sort: k},
+        retention_policy: {time: {field: a.b, max_age: 1d}}}";
+    let imported = data.run(job).import().unwrap().to_string();
+    assert_eq!(rows(data.run(&imported).select(["k"])).unwrap(), "1");
+    data.add("t.csv", "k\n1\n");
+    assert_eq!(rows(data.run(&imported)).unwrap(), "1");
+}
+
+#[test]
+fn literals_and_results_follow_the_types_that_json_lacks() {
+    let data = Data::with(&[("raw.csv", "k\n1\n")]);
+    let typed = "1 as k, '2024-01-31T22:30:00Z' as ts, cast('NaN' as float) as f,
+        cast('12345678901234567.89' as decimal(20,2)) as d";
+    let raw = Run::from_files([data.0.path().join("raw.csv")]);
+    raw.select([typed]).output(data.0.path().join("t.parquet")).write().unwrap();
+    let job = "{source: {index: t}, pivot: {group_by: {k: {terms: {field: k}}}, aggs: {
+        millis: {filter: {range: {ts: {lt: 1706743800000}}}},
+        digits: {filter: {term: {d: '12345678901234567.89'}}},
+        top: {top_metrics: {metrics: {field: f}, sort: k}}}}}";
+    let run = data.run(job).select(["millis, digits, top.f is null as is_null"]);
+    assert_eq!(rows(run).unwrap(), "1 1 true");
+}
+
+#[test]
 fn a_continuous_run_reads_what_is_new_and_equals_a_fresh_one() {
     let job = "{source: {index: 'logs-*'}, dest: {index: out}, sync: {time: {field: ts, delay: 1h}}, pivot: {
         group_by: {day: {date_histogram: {field: ts, calendar_interval: day}}},
