@@ -70,7 +70,7 @@ impl Report {
             }
         });
         let unmet = self.unmet.iter().map(|(reason, &count)| {
-            format!("left out {count} error record{}: {reason}", if count == 1 { "" } else { "s" })
+            format!("left out {count} row{}: {reason}", if count == 1 { "" } else { "s" })
         });
         let update = match &self.update {
             Some(Update::Rebuilt(cause)) => Some(format!("rebuilt from all rows, since {cause}")),

@@ -10,6 +10,7 @@ use pivotry_base::{Result, bytes_of};
 const BATCH_BYTES: usize = 32 << 20;
 
 /// The source row of each output row.
+#[derive(Clone, Debug)]
 pub(crate) struct Repeat(Int32Array);
 
 impl Repeat {

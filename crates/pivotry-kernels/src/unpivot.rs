@@ -1,6 +1,7 @@
 //! Unpivot: columns become rows.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, Int32Array, RecordBatch, StringArray, new_null_array};
 use arrow::buffer::NullBuffer;
@@ -168,7 +169,12 @@ impl Unpivot {
             .unzip();
         check_distinct(&fields, |column| origins[column].to_owned())?;
         let schema = Arc::new(Schema::new(fields));
-        Ok(Unpivoter { spec: Arc::new(self), schema, batch_rows: thresholds.batch_rows })
+        Ok(Unpivoter {
+            spec: Arc::new(self),
+            schema,
+            batch_rows: thresholds.batch_rows,
+            usual: Arc::default(),
+        })
     }
 }
 
@@ -178,6 +184,8 @@ pub struct Unpivoter {
     spec: Arc<Unpivot>,
     schema: SchemaRef,
     batch_rows: usize,
+    /// The layout of a whole stack that leaves no row out, which nearly every batch has.
+    usual: Arc<OnceLock<Layout>>,
 }
 
 /// The columns of an input batch.
@@ -188,6 +196,36 @@ struct Input {
     stacked: Vec<ArrayRef>,
     /// Which places in the stacked columns give a row, unless all do.
     present: Option<NullBuffer>,
+}
+
+/// For each output row, its input row, its slot, and its place in the stacked columns.
+#[derive(Clone, Debug)]
+struct Layout {
+    rows: Repeat,
+    slots: Repeat,
+    places: Int32Array,
+}
+
+impl Layout {
+    fn new(input: &Input, slots: usize, rows: Range<usize>) -> Self {
+        let mut row_of = vec![0; rows.len() * slots];
+        let mut slot_of = (0..slots as i32).collect::<Vec<_>>().repeat(rows.len());
+        row_of.chunks_mut(slots).zip(0..).for_each(|(outputs, row)| outputs.fill(row));
+        let place = |row: i32, slot: i32| slot * input.rows as i32 + rows.start as i32 + row;
+        if let Some(present) = &input.present {
+            let mut kept = 0;
+            for index in 0..row_of.len() {
+                let (row, slot) = (row_of[index], slot_of[index]);
+                (row_of[kept], slot_of[kept]) = (row, slot);
+                kept += usize::from(present.is_valid(place(row, slot) as usize));
+            }
+            row_of.truncate(kept);
+            slot_of.truncate(kept);
+        }
+        let places: Vec<_> =
+            row_of.iter().zip(&slot_of).map(|(&row, &slot)| place(row, slot)).collect();
+        Self { rows: Repeat::new(row_of), slots: Repeat::new(slot_of), places: places.into() }
+    }
 }
 
 impl Unpivoter {
@@ -264,45 +302,28 @@ impl Unpivoter {
         let kept = input.kept.iter().map(|column| column.slice(start, rows));
         if slots == 1 && input.present.is_none() {
             let values = input.stacked.iter().map(|column| column.slice(start, rows));
-            return self.batch(kept.collect(), values.collect(), vec![0; rows]);
+            return self.batch(kept.collect(), values.collect(), &Repeat::new(vec![0; rows]));
         }
-        let (mut row_of, mut slot_of) =
-            (vec![0; rows * slots], (0..slots as i32).collect::<Vec<_>>().repeat(rows));
-        row_of.chunks_mut(slots).zip(0..).for_each(|(outputs, row)| outputs.fill(row));
-        let place = |row: i32, slot: i32| slot * input.rows as i32 + start as i32 + row;
-        if let Some(present) = &input.present {
-            let mut kept = 0;
-            for index in 0..row_of.len() {
-                let (row, slot) = (row_of[index], slot_of[index]);
-                (row_of[kept], slot_of[kept]) = (row, slot);
-                kept += usize::from(present.is_valid(place(row, slot) as usize));
+        let is_usual = input.present.is_none()
+            && (rows, input.rows) == (self.rows_to_stack(), self.rows_to_stack());
+        let layout = match is_usual {
+            true => {
+                self.usual.get_or_init(|| Layout::new(input, slots, start..start + rows)).clone()
             }
-            row_of.truncate(kept);
-            slot_of.truncate(kept);
-        }
-        let places = Int32Array::from_iter_values(
-            row_of.iter().zip(&slot_of).map(|(&row, &slot)| place(row, slot)),
-        );
-        let values = input
-            .stacked
-            .iter()
-            .map(|column| Ok(take(column, &places, None)?))
-            .collect::<Result<_>>()?;
-        let repeat = Repeat::new(row_of);
-        self.batch(
-            kept.map(|column| repeat.apply(&column)).collect::<Result<_>>()?,
-            values,
-            slot_of,
-        )
+            false => Layout::new(input, slots, start..start + rows),
+        };
+        let values = input.stacked.iter().map(|column| Ok(take(column, &layout.places, None)?));
+        let kept = kept.map(|column| layout.rows.apply(&column));
+        self.batch(kept.collect::<Result<_>>()?, values.collect::<Result<_>>()?, &layout.slots)
     }
 
     fn batch(
         &self,
         kept: Vec<ArrayRef>,
         values: Vec<ArrayRef>,
-        slot_of: Vec<i32>,
+        slots: &Repeat,
     ) -> Result<RecordBatch> {
-        let (rows, slots) = (slot_of.len(), Repeat::new(slot_of));
+        let rows = slots.rows().len();
         let label = |label: &Label| slots.apply(&label.values);
         let columns = kept.into_iter().map(Ok).chain(self.spec.labels.iter().map(label));
         let columns =

@@ -1,6 +1,7 @@
 //! `min` and `max`, of any type.
 
 use arrow::array::ArrayRef;
+use fearless_simd::{Level, dispatch};
 use hashbrown::HashSet;
 use pivotry_base::Result;
 
@@ -66,7 +67,8 @@ impl Best for OfWords {
         let (words, nulls) = self.shape.words(column)?;
         let (words, flip) = (&words[..cells.len()], self.flip);
         self.best.update(cells, nulls.as_ref(), |best, row| *best = (words[row] ^ flip).max(*best));
-        if words.contains(&(WORST ^ flip)) {
+        let is_worst = |any: bool, word: &i64| any | (word ^ flip == WORST);
+        if dispatch!(Level::new(), _ => words.iter().fold(false, is_worst)) {
             for_each_valid(cells.len(), nulls.as_ref(), |row| {
                 if words[row] ^ flip == WORST {
                     self.at_worst.insert(cells[row]);

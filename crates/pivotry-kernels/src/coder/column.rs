@@ -7,6 +7,7 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use pivotry_base::Result;
 use pivotry_base::coded::coded;
+use pivotry_base::ids::STRETCH;
 
 use super::bytes::ByteCoder;
 use super::words::WordCoder;
@@ -108,30 +109,33 @@ impl ColumnCoder {
             ids: vec![NO_ID; entries.len()],
             unused: entries.len(),
         });
-        let table = known.ids.as_mut_slice();
-        let mut ids = ids_in(table, codes, |code| code as usize);
-        if known.unused > 0 && ids.contains(&NO_ID) {
-            known.unused -= self.add_entries(codes, entries, table)?;
-            ids.iter_mut().zip(codes).for_each(|(id, &code)| *id = table[code as usize]);
+        if !is_known {
+            known.unused -= self.add_entries(codes, &mut known)?;
+        }
+        let mut ids = ids_in(&known.ids, codes, |code| code as usize);
+        if is_known && known.unused > 0 && ids.contains(&NO_ID) {
+            known.unused -= self.add_entries(codes, &mut known)?;
+            ids.iter_mut().zip(codes).for_each(|(id, &code)| *id = known.ids[code as usize]);
         }
         self.dictionary = Some(known);
         Ok(ids)
     }
 
     /// Gives an id to each entry of these rows that has none, and says how many there were.
-    fn add_entries(
-        &mut self,
-        codes: &[i32],
-        entries: &ArrayRef,
-        table: &mut [u32],
-    ) -> Result<usize> {
+    fn add_entries(&mut self, codes: &[i32], known: &mut Dictionary) -> Result<usize> {
+        let (entries, table, unused) = (&known.entries, known.ids.as_mut_slice(), known.unused);
         // Each code is written, and kept only if it is new: a branch here would be unpredictable.
-        let (mut new, mut count) = (vec![0; codes.len().min(table.len()) + 1], 0);
-        for &code in codes {
-            let entry = &mut table[code as usize];
-            new[count] = code;
-            count += usize::from(*entry == NO_ID);
-            *entry = (*entry).min(NO_ID - 1);
+        let (mut new, mut count) = (vec![0; codes.len().min(unused) + 1], 0);
+        for codes in codes.chunks(STRETCH) {
+            for &code in codes {
+                let entry = &mut table[code as usize];
+                new[count] = code;
+                count += usize::from(*entry == NO_ID);
+                *entry = (*entry).min(NO_ID - 1);
+            }
+            if count == unused {
+                break;
+            }
         }
         new.truncate(count);
         let new = Int32Array::from(new);

@@ -1,12 +1,14 @@
 //! Time zones: from an instant to what the clock shows, and back.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow::array::timezone::Tz;
-use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array, Int64Array};
 use arrow::compute::{cast, max, min};
 use arrow::datatypes::{DataType, Int64Type};
 use chrono::{DateTime, NaiveDateTime, Offset, TimeZone};
+use fearless_simd::{Level, dispatch};
 use pivotry_base::coded::{coded, unwrapped};
 use pivotry_base::types::nanoseconds;
 use pivotry_base::{Error, ErrorKind, Result};
@@ -147,7 +149,7 @@ impl Clock {
         let grain =
             self.second * if self.rules.is_some() { grain.min(HOUR_SECONDS) } else { grain };
         let all = ticks(times)?;
-        let table = min(&all).zip(max(&all)).and_then(|(earliest, latest)| {
+        let table = bounds(&all).and_then(|(earliest, latest)| {
             let first = earliest.checked_sub(earliest.rem_euclid(grain.max(1)))?;
             let last = latest.checked_sub(first)?.checked_div(grain)?;
             let throughout = |number: i64| {
@@ -166,13 +168,10 @@ impl Clock {
                 values[((time - first) / grain) as usize].or_else(|| change(time))
             });
         }
-        // The time under a null may be anything.
-        let since = |time: i64| time.clamp(first, latest) - first;
-        // Floats divide several times faster, and up to here their quotient has the right whole part.
-        let codes = match latest - first < 1 << 52 {
-            true => all.unary(|time| (since(time) as f64 / grain as f64) as i32),
-            false => all.unary(|time| (since(time) / grain) as i32),
-        };
+        let codes = Int32Array::new(
+            grains(all.values(), first..=latest, grain).into(),
+            all.nulls().cloned(),
+        );
         coded(codes, &cast(&Int64Array::from(values), to)?)
     }
 
@@ -180,6 +179,34 @@ impl Clock {
     pub fn is_utc(&self) -> bool {
         self.rules.is_none()
     }
+}
+
+/// The earliest and the latest time.
+fn bounds(times: &Int64Array) -> Option<(i64, i64)> {
+    if times.null_count() > 0 || times.is_empty() {
+        return min(times).zip(max(times));
+    }
+    let widen =
+        |(earliest, latest): (i64, i64), &time: &i64| (earliest.min(time), latest.max(time));
+    Some(dispatch!(Level::new(), _ => times.values().iter().fold((i64::MAX, i64::MIN), widen)))
+}
+
+/// The number of each time's grain from the start of a range. Only a time under a null lies outside it.
+fn grains(times: &[i64], range: RangeInclusive<i64>, grain: i64) -> Vec<i32> {
+    /// Floats from here to twice as much are whole numbers that count up in their low bits, which
+    /// converts both ways in vector code.
+    const WHOLE: f64 = (1u64 << 52) as f64;
+    let ((first, latest), mut grains) = (range.into_inner(), vec![0; times.len()]);
+    let since = |time: i64| time.max(first).min(latest) - first;
+    if (latest - first) as f64 >= WHOLE {
+        return times.iter().map(|&time| (since(time) / grain) as i32).collect();
+    }
+    // Floats divide several times faster, and up to here their quotient has the right whole part.
+    dispatch!(Level::new(), _ => for (number, &time) in grains.iter_mut().zip(times) {
+        let since = f64::from_bits(WHOLE.to_bits() | since(time) as u64) - WHOLE;
+        *number = ((since / grain as f64).floor() + WHOLE).to_bits() as i32;
+    });
+    grains
 }
 
 /// The ticks of a timestamp column.

@@ -8,6 +8,7 @@ use arrow::array::{
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, IntervalUnit, TimeUnit};
 use arrow::temporal_conversions::MILLISECONDS_IN_DAY;
+use fearless_simd::{Level, dispatch};
 use pivotry_base::coded::{plain, unwrapped};
 use pivotry_base::{Error, Result};
 
@@ -92,7 +93,11 @@ impl Words {
                 let zero = if self.purpose == Purpose::Key { 0.0 } else { -0.0 };
                 let floats = plain(&array, &DataType::Float64)?;
                 let floats = floats.as_primitive::<Float64Type>().values();
-                floats.iter().map(|float| word_of_float(float + zero)).collect()
+                let mut words = vec![0; floats.len()];
+                dispatch!(Level::new(), _ => for (word, float) in words.iter_mut().zip(floats) {
+                    *word = word_of_float(float + zero);
+                });
+                words.into()
             }
         };
         Ok((words, array.logical_nulls()))

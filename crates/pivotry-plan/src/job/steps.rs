@@ -51,9 +51,9 @@ pub enum Step {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Require {
-    /// What must be true. A row for which it is false or null is an error record.
+    /// What must be true of each row: neither false nor null.
     pub condition: Text,
-    /// What to do with an error record.
+    /// What to do with a row of which it is not.
     pub otherwise: Otherwise,
     /// What the error or the report says of it; by default, the condition.
     pub message: Option<Text>,

@@ -150,7 +150,10 @@ impl Translation<'_> {
         let condition = self.list.text.reworded(condition);
         let require = Require::new().condition(condition.clone());
         self.steps.push(match self.pivoter.on_error {
-            OnError::Report => require.otherwise(Otherwise::Drop).message(fault).into(),
+            OnError::Report => require
+                .otherwise(Otherwise::Drop)
+                .message(format!("{fault} (error records)"))
+                .into(),
             OnError::Discard => Step::Filter(condition),
             OnError::Stop => require.message(format!("{fault}, which stops the pipeline")).into(),
         });

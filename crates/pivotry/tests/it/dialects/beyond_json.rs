@@ -43,7 +43,7 @@ fn a_map_gives_a_row_for_each_entry_null_values_included() {
         for job in [import(&job, Some(&input)).unwrap().0, job] {
             let (rows, notes) = run(job, &input).unwrap();
             assert_eq!(rows, expected);
-            assert_eq!(notes, ["left out 1 error record: the field /m does not exist"]);
+            assert_eq!(notes, ["left out 1 row: the field /m does not exist (error records)"]);
         }
     }
     let refusal = run(parse("{fieldToPivot: m, newFieldName: v}").unwrap(), &input).unwrap_err();
