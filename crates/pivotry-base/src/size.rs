@@ -3,6 +3,8 @@
 use arrow::array::{Array, AsArray, OffsetSizeTrait};
 use arrow::datatypes::DataType;
 
+use crate::coded::value_type;
+
 /// The bytes of an array's own rows. Arrow's figure counts the whole of each buffer, which thousands of
 /// slices may share. A coded column counts as what it will be when written out.
 pub fn bytes_of(array: &dyn Array) -> usize {
@@ -37,6 +39,6 @@ pub fn bytes_of(array: &dyn Array) -> usize {
             let entries = array.as_any_dictionary().values();
             rows * (bytes_of(entries) / entries.len().max(1)).max(4)
         }
-        other => rows * other.primitive_width().unwrap_or(32),
+        other => rows * value_type(other).primitive_width().unwrap_or(32),
     }
 }

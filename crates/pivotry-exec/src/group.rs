@@ -108,9 +108,10 @@ impl Execution<'_> {
         let (runner, pool) = (self.runner, &self.runner.pool);
         let grouping =
             pool.install(|| Grouping::new(&group.spec, &input.schema, runner.plan.thresholds()))?;
+        let stash = Arc::new(Stash::new(runner));
         let bounded = Arc::new(Bounded {
-            partitions: Partitions::new(grouping.router()),
-            stash: Arc::new(Stash::new(runner)),
+            partitions: Partitions::new(grouping.router(), &stash),
+            stash,
             budget: runner.state_bytes(),
             grouping,
         });

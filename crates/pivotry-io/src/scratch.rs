@@ -48,6 +48,16 @@ impl Scratch {
         Self { folder: context.temp_dir(), idle: Mutex::default() }
     }
 
+    /// Other files in the same folder.
+    pub fn another(&self) -> Self {
+        Self { folder: self.folder.clone(), idle: Mutex::default() }
+    }
+
+    /// Writes no more to the files that there are, so that each goes when its batches have.
+    pub fn close(&self) {
+        lock(&self.idle).clear();
+    }
+
     /// Writes a batch, with the whole of any dictionary that it has.
     pub fn write(&self, batch: &RecordBatch) -> Result<Stored> {
         let room = batch.columns().iter().map(|column| bytes_of(column) * 9 / 8 + 1024).sum();

@@ -55,13 +55,22 @@ impl Stash {
 
     /// The batch must be [compact](pivotry_base::compact).
     pub(crate) fn put(&self, batch: RecordBatch) -> Result<Stashed> {
+        self.put_in(&self.scratch, batch)
+    }
+
+    /// Files of their own for some batches, which go as soon as those have.
+    fn more_files(&self) -> Scratch {
+        self.scratch.another()
+    }
+
+    fn put_in(&self, scratch: &Scratch, batch: RecordBatch) -> Result<Stashed> {
         self.cancel.check()?;
         let claim = Claim { bytes: batch.bytes(), held: Arc::clone(&self.held) };
         if self.held.fetch_add(claim.bytes, Relaxed) + claim.bytes < self.allowed.load(Relaxed) {
             return Ok(Stashed::Held(batch, claim));
         }
         drop(claim);
-        let stored = self.scratch.write(&batch)?;
+        let stored = scratch.write(&batch)?;
         self.progress.0.bytes_spilled.fetch_add(stored.bytes(), Relaxed);
         Ok(Stashed::Stored(stored))
     }

@@ -4,11 +4,15 @@ use std::sync::Mutex;
 
 use arrow::array::RecordBatch;
 use pivotry_base::{Result, lock};
+use pivotry_io::Scratch;
 use pivotry_kernels::{Load, PARTS, Part, Parts, Routed, Router};
 use rayon::prelude::*;
 
 use super::{Stash, Stashed};
 use crate::Workers;
+
+/// Each set may have a file open for each thread.
+const SETS_OF_FILES: usize = 8;
 
 /// What one partition has been given. Its rows are in input order.
 type Loads = Vec<(Load, Stashed)>;
@@ -16,6 +20,8 @@ type Loads = Vec<(Load, Stashed)>;
 pub(crate) struct Partitions {
     router: Router,
     loads: Vec<Mutex<Loads>>,
+    /// Neighbouring partitions share files, so the disk is given back as they are finished in turn.
+    files: Vec<Scratch>,
 }
 
 /// What finishing the partitions needs.
@@ -28,12 +34,12 @@ struct Finisher<'a> {
 
 impl Partitions {
     /// For a router's own [`PARTS`].
-    pub(crate) fn new(router: &Router) -> Self {
-        Self::of(router.clone(), PARTS)
+    pub(crate) fn new(router: &Router, stash: &Stash) -> Self {
+        Self::of(router.clone(), PARTS, (0..SETS_OF_FILES).map(|_| stash.more_files()).collect())
     }
 
-    fn of(router: Router, count: usize) -> Self {
-        Self { router, loads: (0..count).map(|_| Mutex::default()).collect() }
+    fn of(router: Router, count: usize, files: Vec<Scratch>) -> Self {
+        Self { router, loads: (0..count).map(|_| Mutex::default()).collect(), files }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -47,7 +53,8 @@ impl Partitions {
         load: Load,
         batch: RecordBatch,
     ) -> Result<()> {
-        let stashed = stash.put(batch)?;
+        let stashed =
+            stash.put_in(&self.files[partition * self.files.len() / self.loads.len()], batch)?;
         lock(&self.loads[partition]).push((load, stashed));
         Ok(())
     }
@@ -98,6 +105,7 @@ impl Partitions {
     }
 
     fn take(&self) -> Vec<Loads> {
+        self.files.iter().for_each(Scratch::close);
         let loads = self.loads.iter().map(|loads| std::mem::take(&mut *lock(loads)));
         loads.filter(|loads| !loads.is_empty()).collect()
     }
@@ -130,7 +138,11 @@ impl Finisher<'_> {
                 drop(part);
                 // Aim at a quarter of the budget each, going by how far this try came.
                 let count = (4 * loads.len() / taken).next_power_of_two().min(PARTS);
-                let split = self.split(Partitions::of(router, count), loads, budget / 2)?;
+                let split = self.split(
+                    Partitions::of(router, count, vec![self.stash.more_files()]),
+                    loads,
+                    budget / 2,
+                )?;
                 lock(queue).extend(split);
             }
         }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, UInt32Array};
+use arrow::array::{
+    ArrayRef, AsArray, Int32RunArray, Int64Array, RecordBatch, StructArray, UInt32Array,
+};
 use arrow::compute::take_arrays;
-use arrow::datatypes::Int64Type;
+use arrow::datatypes::{Int32Type, Int64Type, UInt32Type};
 use pivotry_base::coded::coded_batch;
 use pivotry_base::{Result, compact};
 
@@ -53,6 +55,7 @@ impl Router {
 
     /// Deals a batch to so many partitions.
     pub fn route(&self, load: Load, batch: &RecordBatch, partitions: usize) -> Result<Routed> {
+        let batch = &if load == Load::Rows { with_whole_positions(batch)? } else { batch.clone() };
         let (starts, rows) = self.order(load, batch, partitions)?;
         let columns = take_arrays(batch.columns(), &UInt32Array::from(rows), None)?;
         Ok(Routed {
@@ -84,7 +87,7 @@ impl Router {
         let slices: Vec<_> = routed.iter().filter_map(|routed| routed.rows_of(partition)).collect();
         let Some(first) = slices.first() else { return Ok(None) };
         match routed[0].load {
-            Load::Rows => compact(&self.setup.routed, &slices).map(Some),
+            Load::Rows => with_short_positions(compact(&self.setup.routed, &slices)?).map(Some),
             Load::States => compact(first.schema_ref(), &slices).map(Some),
         }
     }
@@ -131,11 +134,49 @@ impl Load {
         match self {
             Self::States => state::import(table, batch),
             Self::Rows => {
+                let batch = &with_whole_positions(batch)?;
                 let positions = batch.column(batch.num_columns() - 1).as_primitive::<Int64Type>();
                 table.update(batch, Positions::Each(positions.values())).map(drop)
             }
         }
     }
+}
+
+/// Rows whose positions take half the room: the low half of each, and the high halves as runs, of which
+/// there is one for each piece. Positions are a third of a narrow row.
+fn with_short_positions(rows: RecordBatch) -> Result<RecordBatch> {
+    let positions = rows.column(rows.num_columns() - 1).as_primitive::<Int64Type>().values();
+    let runs = positions.chunk_by(|a, b| a >> u32::BITS == b >> u32::BITS);
+    let runs = runs.scan(0, |end, run| {
+        *end += run.len() as i32;
+        Some((*end, (run[0] >> u32::BITS) as u32))
+    });
+    let (ends, highs): (Vec<i32>, Vec<u32>) = runs.unzip();
+    let highs = Int32RunArray::try_new(&ends.into(), &UInt32Array::from(highs))?;
+    let lows = UInt32Array::from_iter_values(positions.iter().map(|&position| position as u32));
+    let halves: Vec<(&str, ArrayRef)> = vec![("high", Arc::new(highs)), ("low", Arc::new(lows))];
+    with_positions(&rows, Arc::new(StructArray::try_from(halves)?))
+}
+
+fn with_whole_positions(rows: &RecordBatch) -> Result<RecordBatch> {
+    let Some(halves) = rows.column(rows.num_columns() - 1).as_struct_opt() else {
+        return Ok(rows.clone());
+    };
+    let (highs, lows) =
+        (halves.column(0).as_run::<Int32Type>(), halves.column(1).as_primitive::<UInt32Type>());
+    let mut positions = Vec::with_capacity(lows.len());
+    for (&end, &high) in
+        highs.run_ends().values().iter().zip(highs.values().as_primitive::<UInt32Type>().values())
+    {
+        let lows = &lows.values()[positions.len()..end as usize];
+        positions.extend(lows.iter().map(|&low| i64::from(high) << u32::BITS | i64::from(low)));
+    }
+    with_positions(rows, Arc::new(Int64Array::from(positions)))
+}
+
+fn with_positions(rows: &RecordBatch, positions: ArrayRef) -> Result<RecordBatch> {
+    let columns = [&rows.columns()[..rows.num_columns() - 1], &[positions]].concat();
+    coded_batch(rows.schema_ref(), columns, rows.num_rows())
 }
 
 fn hasher(setup: &Setup) -> Result<KeyHasher> {
