@@ -1,7 +1,7 @@
 //! A grouping at work: takes batches from many threads, and gives the result.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use arrow::array::RecordBatch;
@@ -88,7 +88,7 @@ impl Grouping {
                 dictionaries.note(&key.expr.evaluate(&batch)?, position);
             }
         }
-        if let routes @ 1.. = self.routes.load(Relaxed) {
+        if let routes @ 1.. = self.routes.load(Acquire) {
             return self.router.route_input(&batch, position.0, routes).map(Some);
         }
         let scatter =
@@ -183,7 +183,8 @@ impl Grouping {
     /// nothing may be delivered.
     pub fn bypass(&self) {
         self.is_bypassed.store(true, Relaxed);
-        self.routes.store(PARTS, Relaxed);
+        // Whoever is handed rows that were dealt so must also see the flag, or it would deliver only some.
+        self.routes.store(PARTS, Release);
     }
 
     /// Whether [`bypass`](Self::bypass) has been called.
