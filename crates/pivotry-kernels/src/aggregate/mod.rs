@@ -21,6 +21,7 @@ mod per_cell;
 mod per_value;
 mod pick;
 mod quantile;
+mod signals;
 mod sum;
 mod unnest;
 
@@ -64,6 +65,9 @@ const BUILT_INS: &[BuiltIn] = &[
     BuiltIn::new("list", &["x"], collect::list).keeping_rows(),
     BuiltIn::new("string_agg", &["x, separator"], collect::string_agg).keeping_rows(),
     BuiltIn::new("only", &["x"], only::only),
+    BuiltIn::new("time_decay", &["count, time, half_life, now, weight"], signals::time_decay),
+    BuiltIn::new("weighted_sum", &["x, type, weights"], signals::weighted_sum),
+    BuiltIn::new("session_keywords", &["text"], signals::session_keywords).keeping_rows(),
 ];
 
 /// The name of the aggregate that takes other aggregates, which [`Call::per_value`] calls.

@@ -120,3 +120,9 @@ pub fn leaves(schema: &Schema) -> Vec<String> {
 pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.unicode_words().map(str::to_lowercase)
 }
+
+/// The runs of letters and digits in a text, in lower case.
+pub fn tokens(text: &str) -> impl Iterator<Item = String> {
+    let runs = text.split(|letter: char| !letter.is_alphanumeric());
+    runs.filter(|run| !run.is_empty()).map(str::to_lowercase)
+}

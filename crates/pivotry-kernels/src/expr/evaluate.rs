@@ -48,7 +48,7 @@ impl Expr {
     }
 
     /// The value for each row of some columns.
-    pub(super) fn of_columns(&self, columns: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+    pub(crate) fn of_columns(&self, columns: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
         self.over_columns(columns, rows)?.expanded(rows)
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use arrow::array::{AsArray, StringArray, TimestampMicrosecondArray};
-use arrow::datatypes::{Schema, TimestampMicrosecondType};
+use arrow::datatypes::{DataType, Schema, TimeUnit, TimestampMicrosecondType};
 use pivotry_base::{Error, Result, lock};
 use pivotry_kernels::expr::{Expr, OnFailure};
 
@@ -66,6 +66,30 @@ impl Binder {
     pub(super) fn read_clock(&self, function: &str) -> Expr {
         self.note_unsteady(function);
         self.instant(self.now)
+    }
+
+    /// Adds the arguments that a `time_decay` leaves out, and puts its times in the run's zone, of
+    /// which an aggregate knows nothing.
+    pub(super) fn complete_decay(&self, arguments: &mut Vec<Expr>) -> Result<()> {
+        if let [_, _] = arguments[..] {
+            let half_life = Expr::literal(Arc::new(StringArray::from(vec!["30 days"])));
+            arguments.extend([
+                half_life,
+                self.read_clock("time_decay"),
+                Expr::null(&DataType::Null),
+            ]);
+        }
+        for time in arguments.iter_mut().skip(1).step_by(2) {
+            let unit = match time.value_type() {
+                DataType::Timestamp(unit, None) => *unit,
+                DataType::Date32 | DataType::Date64 => TimeUnit::Second,
+                text if text.is_string() && time.as_literal().is_some() => TimeUnit::Microsecond,
+                _ => continue,
+            };
+            let zoned = DataType::Timestamp(unit, Some(self.zone.name()));
+            *time = time.written_cast(&zoned, OnFailure::Error, &self.zone)?;
+        }
+        Ok(())
     }
 
     /// The rows that a hold lets through never wait again, so its reading the clock is not unsteady.

@@ -170,7 +170,10 @@ impl Binder {
         }
         list.into_iter().for_each(|list| operands[0] = list);
         let bind = |operand: &Syntax| self.bind(operand, text, schema);
-        let args = operands.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
+        let mut args = operands.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
+        if name == "time_decay" {
+            self.complete_decay(&mut args)?;
+        }
         let keys = keys.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
         let filter = filter.map(|filter| bind(filter)?.into_condition("filter"));
         Ok(CallSyntax {

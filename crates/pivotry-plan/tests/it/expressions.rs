@@ -57,6 +57,11 @@ fn documents() {
 }
 
 #[test]
+fn signals() {
+    check(include_str!("expressions/signals.txt"));
+}
+
+#[test]
 fn names_and_mistakes() {
     check(include_str!("expressions/names.txt"));
 }

@@ -12,6 +12,7 @@ mod json;
 mod list;
 mod math;
 mod pattern;
+mod signals;
 mod text;
 
 use pivotry_base::Result;
@@ -21,7 +22,7 @@ use super::{Call, Kernel, ScalarFunction};
 pub(super) use compare::{comparison, membership};
 pub use document::Network;
 
-const FAMILIES: [&[Builtin]; 11] = [
+const FAMILIES: [&[Builtin]; 12] = [
     arithmetic::FUNCTIONS,
     bucket::FUNCTIONS,
     compare::FUNCTIONS,
@@ -32,6 +33,7 @@ const FAMILIES: [&[Builtin]; 11] = [
     list::FUNCTIONS,
     math::FUNCTIONS,
     pattern::FUNCTIONS,
+    signals::FUNCTIONS,
     text::FUNCTIONS,
 ];
 

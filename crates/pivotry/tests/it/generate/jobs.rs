@@ -1,6 +1,6 @@
 //! Measures, pivots and sort keys, with the columns that they read.
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, TimeUnit};
 use pivotry::{Others, Totals};
 
 use super::values::value;
@@ -8,7 +8,7 @@ use super::{Draft, Family, Style, one};
 use crate::reference::Function::{self, *};
 use crate::reference::{Call, Measure, Pivot, Table};
 
-pub const FUNCTIONS: [Function; 21] = [
+pub const FUNCTIONS: [Function; 24] = [
     Count,
     CountDistinct,
     ApproxCountDistinct,
@@ -30,6 +30,9 @@ pub const FUNCTIONS: [Function; 21] = [
     List,
     StringAgg(", "),
     Only,
+    TimeDecay,
+    WeightedSum,
+    SessionKeywords,
 ];
 
 impl Draft {
@@ -62,7 +65,7 @@ impl Draft {
         match function {
             Count if self.one_in(3) => Vec::new(),
             Sum if self.one_in(10) => {
-                let duration = DataType::Duration(arrow::datatypes::TimeUnit::Millisecond);
+                let duration = DataType::Duration(TimeUnit::Millisecond);
                 let (data_type, style) = (self.pick(&[duration, DataType::Boolean]), self.style());
                 vec![self.add(&data_type, style, 30)]
             }
@@ -74,7 +77,13 @@ impl Draft {
                 vec![self.small_numbers(), self.add(&weights, Style::Tame, 30)]
             }
             Corr | GeoCentroid => vec![self.small_numbers(), self.small_numbers()],
-            StringAgg(_) => {
+            TimeDecay => {
+                let unit = self.pick(&[TimeUnit::Millisecond, TimeUnit::Microsecond]);
+                let times = self.add(&DataType::Timestamp(unit, None), Style::Tame, 30);
+                vec![self.small_numbers(), times, self.small_numbers()]
+            }
+            WeightedSum => vec![self.small_numbers(), self.add(&DataType::Utf8, Style::Tame, 30)],
+            StringAgg(_) | SessionKeywords => {
                 let family = self.pick(&[Family::Text, Family::Literal]);
                 vec![self.column(family)]
             }

@@ -5,7 +5,7 @@ use std::fmt;
 use arrow::datatypes::{DataType, Field, i256};
 use pivotry::ErrorKind;
 
-use super::{Column, Table, Value, spell};
+use super::{Column, Table, Value, signals, spell};
 use crate::generate::bounds;
 
 /// How far rounding may move a float, as a share of the largest term behind it.
@@ -34,6 +34,9 @@ pub enum Function {
     List,
     StringAgg(&'static str),
     Only,
+    TimeDecay,
+    WeightedSum,
+    SessionKeywords,
 }
 
 /// `function([distinct] columns [order by keys]) [filter (where column)]`.
@@ -79,6 +82,9 @@ impl Function {
             Self::List => "list",
             Self::StringAgg(_) => "string_agg",
             Self::Only => "only",
+            Self::TimeDecay => "time_decay",
+            Self::WeightedSum => "weighted_sum",
+            Self::SessionKeywords => "session_keywords",
         }
     }
 
@@ -101,7 +107,7 @@ impl Function {
             }
             (Self::Min | Self::Max | Self::First | Self::Last | Self::Only, _) => input.clone(),
             (Self::List, _) => DataType::new_list(input.clone(), true),
-            (Self::StringAgg(_), _) => Utf8,
+            (Self::StringAgg(_) | Self::SessionKeywords, _) => Utf8,
             (Self::GeoCentroid, _) => {
                 Struct(["lat", "lon"].map(|name| Field::new(name, Float64, true)).to_vec().into())
             }
@@ -111,8 +117,13 @@ impl Function {
 
     /// The result for some rows of the arguments.
     fn of(self, rows: &Table) -> Value {
-        if self == Self::List && rows.rows > 0 {
-            return Value::List(rows.columns[0].values.clone());
+        match self {
+            _ if rows.rows == 0 => {}
+            Self::List => return Value::List(rows.columns[0].values.clone()),
+            Self::TimeDecay => return signals::time_decay(rows).map_or(Value::Null, computed),
+            Self::WeightedSum => return computed(signals::weighted_sum(rows)),
+            Self::SessionKeywords => return Value::Text(signals::keywords(&rows.columns[0])),
+            _ => {}
         }
         let rows = rows.filter(|row| !rows.row(row).parts().iter().any(Value::is_null));
         match self {
@@ -209,6 +220,8 @@ impl fmt::Display for Measure {
         match function {
             Function::Quantile(q) => arguments.push(format!("{q:?}")),
             Function::StringAgg(separator) => arguments.push(format!("'{separator}'")),
+            Function::TimeDecay => arguments.insert(2, signals::HALF_LIFE_AND_NOW.into()),
+            Function::WeightedSum => arguments.push(signals::weights()),
             _ if arguments.is_empty() => arguments.push("*".into()),
             _ => {}
         }

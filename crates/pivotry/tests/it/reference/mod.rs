@@ -6,6 +6,7 @@
 mod functions;
 mod grouping;
 mod reshaping;
+mod signals;
 mod table;
 mod value;
 
