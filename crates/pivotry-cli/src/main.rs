@@ -1,46 +1,5 @@
-//! The `pivotry` program. It turns flags into a job, hands that to the library, and is the only part of
-//! Pivotry that prints.
+//! The `pivotry` program.
 
-mod allocator;
-mod commands;
-mod execute;
-mod flags;
-mod report;
-mod terminal;
-mod watch;
-
-use std::process::ExitCode;
-
-use clap::Parser;
-use pivotry::{Error, ErrorKind, Result};
-
-const FAILED_JOB: u8 = 1;
-/// The status that `clap` gives too.
-const WRONG_CALL: u8 = 2;
-/// The status that shells report for Ctrl-C.
-const INTERRUPTED: u8 = 130;
-
-fn main() -> ExitCode {
-    // Decoders panic on some damaged files, which the library turns into errors that say more.
-    if std::env::var_os("RUST_BACKTRACE").is_none() {
-        std::panic::set_hook(Box::new(|_| {}));
-    }
-    let outcome = std::panic::catch_unwind(|| commands::Program::parse().run());
-    match outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.kind() == ErrorKind::ClosedOutput => ExitCode::SUCCESS,
-        Err(error) => {
-            terminal::show_error(&error);
-            ExitCode::from(status(&error))
-        }
-    }
-}
-
-fn status(error: &Error) -> u8 {
-    let in_job_file = error.location().is_some_and(|place| place.file.is_some());
-    match error.kind() {
-        ErrorKind::Cancelled => INTERRUPTED,
-        ErrorKind::Job if !in_job_file => WRONG_CALL,
-        _ => FAILED_JOB,
-    }
+fn main() -> std::process::ExitCode {
+    pivotry_cli::main(std::env::args_os().collect()).into()
 }

@@ -1,0 +1,50 @@
+//! The `pivotry` program. It turns flags into a job, hands that to the library, and is the only part of
+//! Pivotry that prints.
+//!
+//! It is a library so that the Python package can install the same program. It brings its allocator.
+
+mod allocator;
+mod commands;
+mod execute;
+mod flags;
+mod report;
+mod terminal;
+mod watch;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+use pivotry::{Error, ErrorKind, Result};
+
+const FAILED_JOB: u8 = 1;
+/// The status that `clap` gives too.
+const WRONG_CALL: u8 = 2;
+/// The status that shells report for Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+/// Runs the program, whose own name is the first argument, and gives its exit status. It takes over the
+/// process: it handles signals and panics, and may exit.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    // Decoders panic on some damaged files, which the library turns into errors that say more.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let outcome = std::panic::catch_unwind(|| commands::Program::parse_from(arguments).run());
+    match outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
+        Ok(()) => 0,
+        Err(error) if error.kind() == ErrorKind::ClosedOutput => 0,
+        Err(error) => {
+            terminal::show_error(&error);
+            status(&error)
+        }
+    }
+}
+
+fn status(error: &Error) -> u8 {
+    let in_job_file = error.location().is_some_and(|place| place.file.is_some());
+    match error.kind() {
+        ErrorKind::Cancelled => INTERRUPTED,
+        ErrorKind::Job if !in_job_file => WRONG_CALL,
+        _ => FAILED_JOB,
+    }
+}
