@@ -7,7 +7,7 @@ use std::time::Instant;
 use arrow::array::RecordBatch;
 use pivotry_base::{Notes, Result, WriteOptions};
 use pivotry_io::{Context, Output, Source};
-use pivotry_plan::planner::{Operator, Pass, Plan, SourceFacts, Stage};
+use pivotry_plan::planner::{Operator, Pass, Plan, SourceFacts};
 
 use crate::ordered::Lanes;
 use crate::scan::Scanner;
@@ -61,9 +61,15 @@ impl Execution<'_> {
         runner.progress.reset();
         runner.progress.0.memory_limit.store(runner.pool.limit as u64, Relaxed);
         runner.plan.warnings().for_each(|warning| self.notes.warn(warning));
+        self.begin(source)
+    }
+
+    /// Starts the plan as a part of a run that is under way.
+    pub(crate) fn begin(&mut self, source: &Arc<dyn Source>) -> Result<Started> {
+        let runner = self.runner;
         let (passes, stage) = runner.plan.first_stage(&facts(source.as_ref(), &runner.plan))?;
         if let Some(as_written) = source.as_written(&stage.as_written)? {
-            return self.start(&as_written);
+            return self.begin(&as_written);
         }
         stage.warnings.iter().for_each(|warning| self.notes.warn(warning));
         self.clock.lap("plan");
@@ -76,9 +82,17 @@ impl Execution<'_> {
         if stage.operators.is_empty() {
             return Ok(Started::Passes(scanner, passes));
         }
-        let (mut stream, mut next) = (scanner.stream(passes), Some(stage));
+        let (mut stream, mut done) = match (&stage.head, &stage.operators[0]) {
+            (Some(head), Operator::Query(query))
+                if !source.scans_once() && (source.is_columnar() || query.readings().len() < 2) =>
+            {
+                (self.query_source(source, head, query)?, 1)
+            }
+            _ => (scanner.stream(passes), 0),
+        };
+        let mut next = Some(stage);
         while let Some(stage) = next {
-            stream = self.run(&stage, stream)?;
+            stream = self.run(&stage.operators[std::mem::take(&mut done)..], stream)?;
             next = runner.plan.next_stage(&stage, &stream.schema)?;
             next.iter()
                 .flat_map(|next| &next.warnings)
@@ -87,26 +101,25 @@ impl Execution<'_> {
         Ok(Started::Stream(stream))
     }
 
-    fn run(&mut self, stage: &Stage, input: Stream) -> Result<Stream> {
+    fn run(&mut self, operators: &[Operator], input: Stream) -> Result<Stream> {
         let Runner { pool, context, .. } = self.runner;
         let drains =
             |operator: &Operator| matches!(operator, Operator::Group(_) | Operator::Sort(_));
-        let is_drained = |after: usize| stage.operators[after..].iter().any(drains);
+        let is_drained = |after: usize| operators[after..].iter().any(drains);
         let is_crowded = pool.current_num_threads() > THREADS_FED_BY_ONE_LANE;
-        stage.operators.iter().enumerate().try_fold(input, |stream, (index, operator)| {
-            match operator {
-                Operator::Rows(operator)
-                    if operator.multiplies_rows() && is_crowded && !is_drained(index) =>
-                {
-                    stream.lane_per_batch(pool, &context.cancel).through(operator, &self.notes)
-                }
-                Operator::Rows(operator) => stream.through(operator, &self.notes),
-                Operator::Rescan(passes) => self.rescan(stream, passes),
-                Operator::Sort(sort) => self.sort(stream, sort),
-                Operator::Settle(step) => self.settle(stream, step),
-                Operator::Limit(rows) => stream.limit(*rows, pool, &context.cancel),
-                Operator::Group(group) => self.group(stream, group),
+        operators.iter().enumerate().try_fold(input, |stream, (index, operator)| match operator {
+            Operator::Rows(operator)
+                if operator.multiplies_rows() && is_crowded && !is_drained(index) =>
+            {
+                stream.lane_per_batch(pool, &context.cancel).through(operator, &self.notes)
             }
+            Operator::Rows(operator) => stream.through(operator, &self.notes),
+            Operator::Rescan(passes) => self.rescan(stream, passes),
+            Operator::Sort(sort) => self.sort(stream, sort),
+            Operator::Settle(step) => self.settle(stream, step),
+            Operator::Query(query) => self.query(stream, query),
+            Operator::Limit(rows) => stream.limit(*rows, pool, &context.cancel),
+            Operator::Group(group) => self.group(stream, group),
         })
     }
 

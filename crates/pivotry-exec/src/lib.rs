@@ -13,6 +13,7 @@ mod group;
 mod incremental;
 mod memory;
 mod ordered;
+mod query;
 mod report;
 mod runner;
 mod scan;
@@ -26,5 +27,6 @@ mod write;
 
 pub use incremental::{FileStatus, Incremental, Standing, Status, Update};
 pub use memory::{Workers, parse_size};
+pub use query::Executor;
 pub use report::{Phase, Progress, Report};
 pub use runner::{Opens, Rows, Runner};

@@ -33,6 +33,8 @@ const LEAST_GROUP_BYTES: usize = 16 * MB;
 pub struct Workers {
     pool: Arc<ThreadPool>,
     pub(crate) limit: usize,
+    /// The groupings and sorts get one of so many parts of their half.
+    parts: usize,
     /// How many of the largest piece so far can be read at once.
     pieces_at_once: AtomicUsize,
 }
@@ -48,7 +50,19 @@ impl Workers {
         let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
         // A thread with no lane would only keep freed memory of its own.
         let pool = start((limit / BYTES_FOR_A_LANE).max(LEAST_THREADS))?;
-        Ok(Self { pool, limit, pieces_at_once: AtomicUsize::new(usize::MAX) })
+        Ok(Self { pool, limit, parts: 1, pieces_at_once: AtomicUsize::new(usize::MAX) })
+    }
+
+    /// What the joins, windows and sorts of an SQL engine may hold: half of what groupings may.
+    pub fn query_bytes(&self) -> usize {
+        self.state_bytes() / 2
+    }
+
+    /// The same threads, for one of so many chains that feed an SQL engine. Together they get half as
+    /// much as it does.
+    pub(crate) fn for_chains(&self, chains: usize) -> Self {
+        let (pool, pieces_at_once) = (Arc::clone(&self.pool), AtomicUsize::new(usize::MAX));
+        Self { pool, limit: self.limit, parts: 4 * chains.max(1), pieces_at_once }
     }
 
     /// The lanes that are under way at a time: a few more than the threads, so that none idles behind
@@ -81,7 +95,7 @@ impl Workers {
 
     /// What the groupings and sorts that are at work together may hold.
     pub(crate) fn state_bytes(&self) -> usize {
-        self.usable() / 2
+        self.usable() / 2 / self.parts
     }
 
     /// What a single group may take of a grouping's budget.

@@ -5,14 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use pivotry_base::coded::plain_batch;
 use pivotry_base::{Error, ErrorKind, Noted, Notes, Result, WriteOptions};
 use pivotry_io::{Context, Output, Source};
 use pivotry_plan::job::Job;
 use pivotry_plan::planner::{Import, Plan, Reading};
 
 use crate::execution::{Clock, Execution, facts};
-use crate::ordered::{Lane, Ordered};
+use crate::ordered::Ordered;
 use crate::{Progress, Report, Workers};
 
 /// A piece of rows that are in memory is this many batches: enough that handing it over costs nothing.
@@ -66,7 +65,7 @@ impl Runner {
                 .write(started, output, options)?;
             notes
         };
-        Ok(report(&self.progress, &notes, clock))
+        Ok(report(&self.progress, [&notes, self.plan.notes()], clock))
     }
 
     /// Runs the plan until the schema of its result is known. The rest runs as the rows are pulled.
@@ -77,13 +76,13 @@ impl Runner {
                 execution.start(source)
             })?;
         let stream = started.into_stream();
-        let (schema, logical) = (Arc::clone(&stream.schema), Arc::clone(&stream.schema));
-        let lanes = stream.into_lanes(&self.context.cancel).map(move |lane| {
-            let logical = Arc::clone(&logical);
-            Ok(Box::new(lane?.map(move |batch| plain_batch(&batch?, &logical))) as Lane<_>)
-        });
-        let batches = Some(Ordered::new(Box::new(lanes), &self.pool));
-        Ok(Rows { schema, batches, progress: self.progress.clone(), notes, clock })
+        Ok(Rows {
+            schema: Arc::clone(&stream.schema),
+            batches: Some(stream.into_plain(&self.pool, &self.context.cancel)),
+            progress: self.progress.clone(),
+            notes: [notes, self.plan.notes().clone()],
+            clock,
+        })
     }
 
     /// The plan as text. It reads no rows, unless a text source has to be typed.
@@ -172,7 +171,8 @@ pub struct Rows {
     schema: SchemaRef,
     batches: Option<Ordered<RecordBatch>>,
     progress: Progress,
-    notes: Notes,
+    /// Those of the execution and of the plan.
+    notes: [Notes; 2],
     clock: Clock,
 }
 
@@ -184,7 +184,7 @@ impl Rows {
 
     /// What the run has done, which is complete once the last batch has been pulled.
     pub fn report(&self) -> Report {
-        report(&self.progress, &self.notes, &self.clock)
+        report(&self.progress, self.notes.each_ref(), &self.clock)
     }
 }
 
@@ -203,8 +203,10 @@ impl Iterator for Rows {
     }
 }
 
-pub(crate) fn report(progress: &Progress, notes: &Notes, clock: &Clock) -> Report {
-    let Noted { left_out, unmet, warnings } = notes.so_far();
+pub(crate) fn report(progress: &Progress, notes: [&Notes; 2], clock: &Clock) -> Report {
+    let all = Notes::default();
+    notes.iter().for_each(|notes| all.add(&notes.so_far()));
+    let Noted { left_out, unmet, warnings } = all.so_far();
     Report {
         rows_read: progress.rows_read(),
         rows_skipped: progress.0.rows_skipped.load(Relaxed),

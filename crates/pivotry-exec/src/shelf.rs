@@ -1,11 +1,10 @@
-//! Sets a stream's rows aside so that they can be scanned once for each column: in memory if they are
-//! few, and else in a temporary Parquet file.
+//! Sets a stream's rows aside so that they can be scanned again and again: in memory if they are few,
+//! and else in a temporary Parquet file.
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use pivotry_base::Result;
-use pivotry_io::ScratchTable;
+use pivotry_io::{ScratchTable, Source};
 use pivotry_plan::planner::Pass;
 
 use crate::Progress;
@@ -21,9 +20,24 @@ const KEPT_BYTES_PER_BATCH_ROW: usize = 4096;
 
 impl Execution<'_> {
     pub(crate) fn rescan(&mut self, input: Stream, passes: &[Pass]) -> Result<Stream> {
-        let (runner, schema) = (self.runner, Arc::clone(&input.schema));
+        let runner = self.runner;
         let most = KEPT_BYTES_PER_BATCH_ROW * runner.plan.thresholds().batch_rows;
-        let most = most.min(runner.state_bytes() / 2);
+        let source = self.shelve(input, most.min(runner.state_bytes() / 2))?;
+        // A pass over a few rows is too little work for a lane of its own.
+        let lanes = |rows: u64| (runner.piece_rows() / 4 / rows.max(1) as usize).max(1);
+        let lanes = source.rows().map_or(1, lanes);
+        let scanner = Scanner {
+            source,
+            pool: Arc::clone(&runner.pool),
+            notes: self.notes.clone(),
+            progress: Progress::default(),
+        };
+        Ok(scanner.stream(passes.to_vec()).joined(lanes))
+    }
+
+    /// The rows as a source, which is in memory if they take no more than so many bytes.
+    pub(crate) fn shelve(&mut self, input: Stream, most: usize) -> Result<Arc<dyn Source>> {
+        let (runner, schema) = (self.runner, Arc::clone(&input.schema));
         let mut batches = Ordered::new(input.into_lanes(&runner.context.cancel), &runner.pool);
         let (mut kept, mut bytes) = (Vec::new(), 0);
         while bytes <= most
@@ -32,8 +46,6 @@ impl Execution<'_> {
             bytes += batch.bytes();
             kept.push(batch);
         }
-        let source_rows =
-            (bytes <= most).then(|| kept.iter().map(RecordBatch::num_rows).sum::<usize>());
         let source = if bytes <= most {
             pivotry_io::from_batches(schema, kept, runner.piece_rows())?
         } else {
@@ -43,14 +55,6 @@ impl Execution<'_> {
             runner.pool.install(|| table.into_source())?
         };
         self.clock.lap("set aside");
-        let scanner = Scanner {
-            source,
-            pool: Arc::clone(&runner.pool),
-            notes: self.notes.clone(),
-            progress: Progress::default(),
-        };
-        // A pass over a few rows is too little work for a lane of its own.
-        let lanes = source_rows.map_or(1, |rows| (runner.piece_rows() / 4 / rows.max(1)).max(1));
-        Ok(scanner.stream(passes.to_vec()).joined(lanes))
+        Ok(source)
     }
 }

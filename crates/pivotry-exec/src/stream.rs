@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use pivotry_base::coded::plain_batch;
 use pivotry_base::{Batches, Cancel, Notes, Result};
 use pivotry_plan::planner::RowOperator;
 
@@ -86,6 +87,16 @@ impl Stream {
         rows -= first.iter().map(RecordBatch::num_rows).sum::<usize>();
         footer.iter_mut().for_each(|batch| *batch = take_first(batch, &mut rows));
         Ok(Self { footer, ..Self::of_batches(schema, first.into_iter().map(Ok)) })
+    }
+
+    /// All the rows in order, in exactly the schema.
+    pub(crate) fn into_plain(self, pool: &Arc<Workers>, cancel: &Cancel) -> Ordered<RecordBatch> {
+        let logical = Arc::clone(&self.schema);
+        let lanes = self.into_lanes(cancel).map(move |lane| {
+            let logical = Arc::clone(&logical);
+            Ok(Box::new(lane?.map(move |batch| plain_batch(&batch?, &logical))) as Batches)
+        });
+        Ordered::new(Box::new(lanes), pool)
     }
 
     /// All the rows, with no empty batch. Each lane stops when the run is cancelled.

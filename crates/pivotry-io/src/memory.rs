@@ -66,4 +66,8 @@ impl Source for MemorySource {
     fn is_columnar(&self) -> bool {
         true
     }
+
+    fn rows(&self) -> Option<u64> {
+        Some(self.pieces.iter().flatten().map(|batch| batch.num_rows() as u64).sum())
+    }
 }

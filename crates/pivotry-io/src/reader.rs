@@ -39,6 +39,10 @@ impl Source for ReaderSource {
         let pieces = std::iter::from_fn(move || cutter.next_piece().transpose());
         Ok(Pieces { pieces: Box::new(pieces), bytes: None, rows_skipped: 0 })
     }
+
+    fn scans_once(&self) -> bool {
+        true
+    }
 }
 
 /// Slices large batches and gathers small ones into pieces, with only the columns that are wanted.

@@ -20,6 +20,11 @@ pub trait Source: Send + Sync {
         false
     }
 
+    /// Whether it can be scanned only once, and only by the thread that runs the job.
+    fn scans_once(&self) -> bool {
+        false
+    }
+
     /// The number of rows, if it is known without reading them. It is only a hint.
     fn rows(&self) -> Option<u64> {
         None

@@ -44,7 +44,7 @@ pub use pivotry_exec::{FileStatus, Phase, Progress, Report, Standing, Status, Up
 pub use pivotry_kernels::Thresholds;
 pub use pivotry_plan::job::{
     Aggregate, Explode, Foreign, Hold, Ingest, Job, Order, Others, Otherwise, Pivot, PivotValue,
-    Require, Spread, Step, Tables, Text, Totals, Unpivot,
+    Require, Spread, Sql, Step, Tables, Text, Totals, Unpivot,
 };
 pub use pivotry_plan::planner::Import;
 pub use rayon;

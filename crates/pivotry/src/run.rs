@@ -282,26 +282,29 @@ impl Run {
         let (inputs, read, named) = (self.inputs(), self.read_options(), self.named());
         let absent = named.iter().filter(|named| named.exists()).flat_map(Named::absent);
         let warnings = absent.map(|name| format!("found no files for '{name}'")).collect();
+        #[cfg(feature = "sql")]
+        let output = (self.destination(), self.job.write.clone());
         let Self {
             job, rows, environment, threads, cancel, progress, memory_limit, temp_dir, ..
         } = self;
-        let plan = Plan::new(
-            job.steps,
-            Environment {
-                timezone: job.timezone.clone(),
-                hold: job.hold,
-                data: job.tables.folder(),
-                warnings,
-                ..environment
-            },
-        )?;
-        let context = Context {
-            cancel,
-            temp_dir,
-            timezone: job.timezone,
-            combines_rows: plan.combines_rows(),
-        };
         let pool = Arc::new(Workers::new(memory_limit, |most| threads.into_pool(most))?);
+        let context = Context { cancel, temp_dir, timezone: job.timezone, combines_rows: true };
+        let environment = Environment {
+            timezone: context.timezone.clone(),
+            hold: job.hold,
+            data: job.tables.folder(),
+            warnings,
+            #[cfg(feature = "sql")]
+            sql: Some(Arc::new(pivotry_sql::Engine {
+                pool: Arc::clone(&pool),
+                context: context.clone(),
+                job_file: job.tables.job_file,
+                output,
+            })),
+            ..environment
+        };
+        let plan = Plan::new(job.steps, environment)?;
+        let context = Context { combines_rows: plan.combines_rows(), ..context };
         let runner = Runner { plan, pool, context: context.clone(), progress };
         let piece_rows = runner.piece_rows();
         let open = move || match rows {

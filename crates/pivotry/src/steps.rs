@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::{
-    Aggregate, Explode, Format, Hold, Pivot, ReadOptions, Require, Run, Spread, Step, Text, Unpivot,
+    Aggregate, Explode, Format, Hold, Pivot, ReadOptions, Require, Run, Spread, Sql, Step, Text,
+    Unpivot,
 };
 
 fn texts(items: impl IntoIterator<Item = impl Into<Text>>) -> Vec<Text> {
@@ -41,6 +42,11 @@ impl Run {
     /// Puts a group's successive rows side by side.
     pub fn spread(self, spread: Spread) -> Self {
         self.step(spread)
+    }
+
+    /// Runs a query in Spark's SQL, given as text or as a [`Sql`]. It takes the feature `sql`.
+    pub fn sql(self, query: impl Into<Sql>) -> Self {
+        self.step(query.into())
     }
 
     /// Keeps the rows for which a SQL condition is true.

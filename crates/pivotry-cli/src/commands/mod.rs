@@ -10,6 +10,7 @@ mod repeat;
 mod run;
 mod schema;
 mod spread;
+mod sql;
 mod status;
 mod unpivot;
 
@@ -54,6 +55,9 @@ enum Command {
     /// Copy rows to another format, or show them
     #[command(before_help = convert::EXAMPLE, help_template = HELP)]
     Convert(OneStep<convert::Flags>),
+    /// Run one SQL query, with joins, windows, PIVOT and UNPIVOT
+    #[command(before_help = sql::EXAMPLE, help_template = HELP)]
+    Sql(sql::Flags),
     /// Run the steps of a job file
     #[command(before_help = run::EXAMPLE, help_template = HELP)]
     Run(repeat::Flags),
@@ -118,6 +122,7 @@ impl Program {
             Command::Aggregate(command) => command.run(),
             Command::Spread(command) => command.run(),
             Command::Convert(command) => command.run(),
+            Command::Sql(flags) => sql::run(flags),
             Command::Run(flags) => repeat::run(&flags),
             Command::Status(flags) => status::run(&flags),
             Command::Explain(flags) => explain::run(&flags),

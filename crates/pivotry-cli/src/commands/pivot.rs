@@ -36,7 +36,7 @@ pub struct Flags {
     /// What to do with rows outside --values
     #[arg(long, value_name = "ACTION", default_value = "ignore", value_parser = one_of(Others::WORDS.to_vec()))]
     others: Others,
-    /// A template for column names, from {value}, {agg} and {column}
+    /// A template for column names, from {value}, {agg}, {column} and {position}
     #[arg(long, value_name = "TEMPLATE")]
     names: Option<Text>,
     /// The value of cells that no row reached [default: null, or 0 for counts]

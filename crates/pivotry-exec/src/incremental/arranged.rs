@@ -34,6 +34,10 @@ impl Source for Arranged {
         let bytes = Some(pieces.iter().map(|piece| piece.bytes()).sum());
         Ok(Pieces { pieces: Box::new(pieces.into_iter().map(Ok)), bytes, rows_skipped: 0 })
     }
+
+    fn scans_once(&self) -> bool {
+        true
+    }
 }
 
 struct NoRows;

@@ -229,7 +229,7 @@ impl Counting<'_> {
             &mut self.clock,
             |execution, source| round.run(execution, source),
         )?;
-        let report = report(&runner.progress, &notes, &self.clock);
+        let report = report(&runner.progress, [&notes, runner.plan.notes()], &self.clock);
         Ok(counted.map(|counted| Attempt::Done(Box::new((counted, report)))))
     }
 }

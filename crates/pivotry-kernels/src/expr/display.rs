@@ -27,6 +27,7 @@ impl Expr {
         match self.node() {
             Node::IsNull | Node::Not | Node::And | Node::Or => true,
             Node::Call(Spelling::Named(name), _) => is_operator(name),
+            Node::Call(Spelling::Foreign(text), _) => text.contains(' '),
             Node::Call(Spelling::Implied, _) => self.operands()[0].is_operation(),
             _ => false,
         }
@@ -78,6 +79,7 @@ fn call(expr: &Expr, spelling: &Spelling, f: &mut Formatter<'_>) -> fmt::Result 
     match spelling {
         Spelling::Implied => operands[0].fmt(f),
         Spelling::Lambda(name, body) => write!(f, "{name}({}, {body})", operands[0]),
+        Spelling::Foreign(text) => f.write_str(text),
         Spelling::Struct => {
             let fields = expr.members("").map_err(|_| fmt::Error)?.iter().zip(operands);
             let fields = fields.map(|(field, value)| format!("{}: {value}", Name(field.name())));

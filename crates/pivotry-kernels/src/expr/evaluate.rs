@@ -177,7 +177,10 @@ impl Rows<'_> {
         }
         let mut columns = (0..arguments.len()).filter(|&at| !arguments[at].is_constant());
         let array = match (columns.next(), columns.next(), &self.needed) {
-            (None, ..) => return Ok(Value::new(call.run(&arguments, 1)?, true)),
+            (.., None) if call.kernel.sees_each_row => call.run(&arguments, self.count)?,
+            (None, ..) if !call.kernel.sees_each_row => {
+                return Ok(Value::new(call.run(&arguments, 1)?, true));
+            }
             (.., Some(needed)) => call.run_on_some(&arguments, needed)?,
             (Some(only), None, None) => call.run_on_entries(&mut arguments, only)?,
             _ => call.run(&arguments, self.count)?,

@@ -64,6 +64,7 @@ pub struct Kernel {
     pub(super) compute: Arc<Compute>,
     pub(super) sees_nulls: bool,
     pub(super) is_json: bool,
+    pub(super) sees_each_row: bool,
 }
 
 impl Kernel {
@@ -75,13 +76,21 @@ impl Kernel {
         data_type: DataType,
         compute: impl Fn(&[Value], usize) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
-        Self { data_type, compute: Arc::new(compute), sees_nulls: false, is_json: false }
+        let compute = Arc::new(compute);
+        Self { data_type, compute, sees_nulls: false, is_json: false, sees_each_row: false }
     }
 
     /// Declares that null arguments can give a value, so `compute` also gets null constants.
     #[must_use]
     pub fn seeing_nulls(self) -> Self {
         Self { sees_nulls: true, ..self }
+    }
+
+    /// Declares that `compute` must see the rows themselves, and never just the constants or the entries
+    /// of a coded column: it draws random numbers, or reports what it meets.
+    #[must_use]
+    pub fn seeing_each_row(self) -> Self {
+        Self { sees_each_row: true, ..self }
     }
 
     /// Declares that the result, a `Utf8`, is JSON text.
@@ -208,6 +217,11 @@ impl Expr {
     pub fn builtin(name: &str, arguments: Vec<Expr>, zone: &Zone) -> Result<Self> {
         let unknown = || Error::job(format!("unknown function '{name}'"));
         Self::call(builtin(name).ok_or_else(unknown)?, arguments, zone)
+    }
+
+    /// What another engine computes of some operands, and writes as `text`.
+    pub fn foreign(text: &str, kernel: Kernel, operands: Vec<Expr>) -> Result<Self> {
+        Self::computed(Spelling::Foreign(text.into()), kernel, operands)
     }
 
     pub(super) fn computed(

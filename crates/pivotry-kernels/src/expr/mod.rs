@@ -81,6 +81,8 @@ enum Spelling {
     Struct,
     /// A function of a list, and what it does with each item.
     Lambda(&'static str, Arc<str>),
+    /// As another engine writes it, operands and all.
+    Foreign(Arc<str>),
 }
 
 impl Expr {
@@ -162,9 +164,9 @@ impl Expr {
                 .with_help("compute its parts in an earlier `set` step"));
         }
         // A literal could not show that it is JSON.
-        let is_json = matches!(expr.node(), Node::Call(_, kernel) if kernel.is_json);
-        let constant =
-            !is_json && expr.operands().iter().all(|operand| operand.as_literal().is_some());
+        let stays = |kernel: &Kernel| kernel.is_json || kernel.sees_each_row;
+        let constant = !matches!(expr.node(), Node::Call(_, kernel) if stays(kernel))
+            && expr.operands().iter().all(|operand| operand.as_literal().is_some());
         // A failure waits for evaluation, since no row may ever need this value.
         Ok(constant.then(|| expr.constant().ok()).flatten().map_or(expr, Self::literal))
     }

@@ -41,7 +41,7 @@ impl Heading {
                 let template = Template::of(spec)?;
                 for (place, value) in labels(values, width)?.iter().enumerate() {
                     cell_strips().for_each(|(field, strip)| {
-                        add(field, template.fill(value, field.name()), (strip, place))
+                        add(field, template.fill(value, place, field.name()), (strip, place))
                     });
                 }
                 for (field, strip) in
@@ -49,7 +49,7 @@ impl Heading {
                 {
                     add(
                         &with_role(field.clone(), "total"),
-                        template.fill(TOTAL, field.name()),
+                        template.fill(TOTAL, width, field.name()),
                         (strip, 0),
                     );
                 }
@@ -161,6 +161,7 @@ pub(super) struct Template(Vec<Part>);
 enum Part {
     Text(String),
     Value,
+    Position,
     Agg,
 }
 
@@ -177,12 +178,15 @@ impl Template {
             parts.push(Part::Text(before.to_owned()));
             parts.push(match word {
                 "value" => Part::Value,
+                "position" => Part::Position,
                 "agg" => Part::Agg,
                 "column" => Part::Text(on.join("_")),
                 _ => {
                     let error =
                         Error::job(format!("`names` has the unknown placeholder {{{word}}}"));
-                    return Err(error.with_help("there are {value}, {agg} and {column}"));
+                    return Err(
+                        error.with_help("there are {value}, {agg}, {column} and {position}")
+                    );
                 }
             });
             rest = after;
@@ -191,10 +195,12 @@ impl Template {
         Ok(Self(parts))
     }
 
-    fn fill(&self, value: &str, agg: &str) -> String {
+    fn fill(&self, value: &str, position: usize, agg: &str) -> String {
+        let position = position.to_string();
         let parts = self.0.iter().map(|part| match part {
             Part::Text(text) => text,
             Part::Value => value,
+            Part::Position => &position,
             Part::Agg => agg,
         });
         parts.collect()

@@ -49,7 +49,7 @@ pub struct Pivot {
     pub values: Option<Vec<ArrayRef>>,
     /// Fail on a row with a value outside `values`, rather than leave it out of every cell.
     pub refuse_others: bool,
-    /// The template of the columns' names, with `{value}`, `{agg}` and `{column}`.
+    /// The template of the columns' names, with `{value}`, `{agg}`, `{column}` and `{position}`.
     pub names: Option<String>,
     /// One value for the cells that no row reached; it is converted to their type.
     pub fill: Option<ArrayRef>,

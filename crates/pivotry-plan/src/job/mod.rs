@@ -10,6 +10,7 @@ mod keys;
 mod params;
 mod read;
 mod schema;
+mod sql;
 mod steps;
 mod tables;
 mod text;
@@ -31,6 +32,7 @@ use crate::dialects;
 pub use crate::dialects::Foreign;
 pub use ingest::Ingest;
 pub(crate) use keys::{At, Entries, Keys, Read};
+pub use sql::Sql;
 pub use steps::{
     Aggregate, Explode, Order, Others, Otherwise, Pivot, Require, Spread, Step, Totals, Unpivot,
 };
@@ -86,9 +88,16 @@ impl Job {
         let folder = path.parent().unwrap_or(Path::new(""));
         job.tables.job_file = Some(path.to_owned());
         let others = [&mut job.output, &mut job.read.rejects, &mut job.tables.data];
+        let from_folder = |path: &Path| {
+            let is_local = path != Path::new("-") && !path.to_string_lossy().contains("://");
+            if is_local { folder.join(path) } else { path.to_owned() }
+        };
         for path in job.input.iter_mut().chain(others.into_iter().flatten()) {
-            if path != Path::new("-") && !path.to_string_lossy().contains("://") {
-                *path = folder.join(&path);
+            *path = from_folder(path);
+        }
+        for step in &mut job.steps {
+            if let Step::Sql(sql) = step {
+                sql.change_paths(from_folder);
             }
         }
         Ok(job)

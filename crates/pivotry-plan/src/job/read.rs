@@ -26,6 +26,7 @@ const STEPS: &[(&str, ReadStep)] = &[
     ("spread", spread),
     ("parse_json", |at| at.read().map(Step::ParseJson)),
     ("ingest", super::ingest::read),
+    ("sql", super::sql::read),
 ];
 
 pub(super) fn job(root: At) -> Result<Job> {

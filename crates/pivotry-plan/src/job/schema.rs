@@ -24,7 +24,7 @@ impl Transform for Shorthands {
             .get("properties")
             .filter(|keys| keys.as_object().is_some_and(|keys| keys.len() > 1))
         {
-            let required: Vec<_> = ["on", "time", "column", "condition"]
+            let required: Vec<_> = ["on", "time", "column", "condition", "query"]
                 .into_iter()
                 .filter(|key| keys.contains_key(*key))
                 .collect();
@@ -32,6 +32,10 @@ impl Transform for Shorthands {
             if !required.is_empty() {
                 schema.insert("required".to_owned(), json!(required));
             }
+        }
+        if schema.pointer("/properties/query").is_some() {
+            schema.insert("type".to_owned(), json!(["object", "string"]));
+            return;
         }
         let mut types: Vec<Value> = match schema.get("type") {
             Some(Value::Array(types)) => types.clone(),

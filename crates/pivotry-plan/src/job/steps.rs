@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use super::{Foreign, Ingest, PivotValue, Text};
+use super::{Foreign, Ingest, PivotValue, Sql, Text};
 
 /// One step of a job. Wherever a step takes a list, one text may hold several items between commas.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Step {
     /// Keep the rows for which a condition is true.
     Filter(Text),
@@ -42,6 +43,8 @@ pub enum Step {
     ParseJson(Vec<Text>),
     /// Run the processors of an Elasticsearch ingest pipeline on each row.
     Ingest(Ingest),
+    /// Run a query in Spark's SQL, in which the incoming rows are the table `input`.
+    Sql(Sql),
     /// A stage of another product, which only [`Job::parse`](super::Job::parse) makes.
     #[schemars(skip)]
     Foreign(Foreign),
@@ -94,7 +97,7 @@ pub struct Pivot {
     pub values: Option<Vec<PivotValue>>,
     /// What to do with a row whose value is not among `values`.
     pub others: Others,
-    /// A template for the columns' names, from `{value}`, `{agg}` and `{column}`.
+    /// A template for the columns' names, from `{value}`, `{agg}`, `{column}` and `{position}`.
     pub names: Option<Text>,
     /// The value of cells that no row reached; by default null, or 0 for counts.
     pub fill: Option<Text>,

@@ -6,7 +6,7 @@ use pivotry_base::{Error, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Aggregate, Explode, Ingest, Job, Pivot, Require, Spread, Step, Unpivot, params};
+use super::{Aggregate, Explode, Ingest, Job, Pivot, Require, Spread, Sql, Step, Unpivot, params};
 
 /// The longest line that holds a whole list or map.
 const WIDTH: usize = 100;
@@ -58,6 +58,7 @@ fn step(step: &Step) -> Result<Map<String, Value>> {
         Step::Unpivot(step) => changed::<Unpivot>(step)?,
         Step::Explode(step) => changed::<Explode>(step)?,
         Step::Spread(step) => changed::<Spread>(step)?,
+        Step::Sql(step) => changed::<Sql>(step)?,
         _ => return Ok(named),
     };
     named.values_mut().for_each(|keys| *keys = Value::Object(own.clone()));

@@ -10,7 +10,7 @@ use pivotry_kernels::Thresholds;
 use super::needs::{Needs, Pruner};
 use super::node::Node;
 use super::operator::Sieve;
-use super::{Copying, Operator, Pass, RowOperator, SourceFacts};
+use super::{Chain, Copying, Operator, Pass, RowOperator, SourceFacts};
 use crate::job::Order;
 
 /// The passes over a source, and the operators that follow them.
@@ -20,8 +20,7 @@ pub(super) fn from_source(
     thresholds: &Thresholds,
 ) -> Result<(Vec<Pass>, Vec<Operator>)> {
     let needs = narrow(&mut nodes, Needs::All);
-    let mut head =
-        nodes.iter().take_while(|node| matches!(node, Node::Filter(..) | Node::Project(_))).count();
+    let mut head = head_of(&nodes).len();
     if source.is_columnar && nodes.get(head).is_some_and(is_by_column) {
         head += 1;
     }
@@ -30,12 +29,30 @@ pub(super) fn from_source(
         pruner: Pruner::new(&source.schema),
         thresholds,
         keep_codes: matches!(rest[..], [Node::Sort(_), Node::Limit(_), ..])
-            || !rest.iter().any(|node| matches!(node, Node::Group(_) | Node::Sort(_))),
+            || !rest
+                .iter()
+                .any(|node| matches!(node, Node::Group(_) | Node::Sort(_) | Node::Query(_))),
         may_copy: rest.is_empty() && source.is_columnar,
     };
     let passes = passes.of(&nodes, &needs[head])?;
     let operators = operators(rest, &needs[head..], passes[0].schema(), thresholds)?;
     Ok((passes, operators))
+}
+
+/// The nodes that a scan does itself, if a query comes right after them.
+pub(super) fn head_of_query(nodes: &[Node], source: &SourceFacts) -> Result<Option<Chain>> {
+    let head = head_of(nodes);
+    if !matches!(nodes.get(head.len()), Some(Node::Query(_))) {
+        return Ok(None);
+    }
+    let mut chain = Chain::new(Arc::clone(&source.schema));
+    head.iter().try_for_each(|node| chain.push(node.clone()))?;
+    Ok(Some(chain))
+}
+
+fn head_of(nodes: &[Node]) -> &[Node] {
+    let is_head = |node: &&Node| matches!(node, Node::Filter(..) | Node::Project(_));
+    &nodes[..nodes.iter().take_while(is_head).count()]
 }
 
 /// The operators for rows that are on their way already.
@@ -49,7 +66,7 @@ pub(super) fn from_stream(
 }
 
 /// Narrows each node, last first. Gives what is needed of each one's input, and then of the output.
-fn narrow(nodes: &mut [Node], output: Needs) -> Vec<Needs> {
+pub(super) fn narrow(nodes: &mut [Node], output: Needs) -> Vec<Needs> {
     let mut needs = vec![output];
     for node in nodes.iter_mut().rev() {
         needs.push(node.narrow(&needs[needs.len() - 1]));
@@ -90,6 +107,7 @@ fn operators(
             }
             Node::Group(group) => Operator::Group(group),
             Node::Settle(step) => Operator::Settle(step),
+            Node::Query(query) => Operator::Query(query),
             node => Operator::Rows(row_operator(node, &schema, thresholds)?),
         };
         schema = match &operator {
@@ -97,6 +115,7 @@ fn operators(
             Operator::Rescan(passes) => passes[0].schema(),
             // Nothing follows a grouping whose schema is not known.
             Operator::Group(group) => group.spec.schema(&schema)?.unwrap_or(schema),
+            Operator::Query(query) => query.schema(),
             Operator::Sort(_) | Operator::Limit(_) | Operator::Settle(_) => schema,
         };
         operators.push(operator);
@@ -116,7 +135,7 @@ pub(super) fn row_operator(
         Node::Project(columns) => RowOperator::project(columns, input),
         Node::Explode(explode) => explode.bind(thresholds).map(RowOperator::explode),
         Node::Unpivot(unpivot, _) => unpivot.bind(thresholds).map(RowOperator::unpivot),
-        Node::Sort(_) | Node::Limit(_) | Node::Group(_) | Node::Settle(_) => {
+        Node::Sort(_) | Node::Limit(_) | Node::Group(_) | Node::Settle(_) | Node::Query(_) => {
             Err(Error::internal("a step needs all its rows at once"))
         }
     }

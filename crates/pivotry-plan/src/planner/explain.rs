@@ -118,6 +118,12 @@ impl Lines {
                 let (name, subjects) = step.describe();
                 self.line(name, list(subjects));
             }
+            Operator::Query(query) => {
+                let labels = std::iter::once("sql").chain(std::iter::repeat(""));
+                labels
+                    .zip(query.describe().lines())
+                    .for_each(|(label, line)| self.line(label, line));
+            }
             Operator::Limit(rows) => self.line("limit", rows.to_string()),
             Operator::Group(group) => self.group(&group.spec),
         }
@@ -280,6 +286,7 @@ fn step_name(step: &Step) -> &'static str {
         Step::Spread(_) => "spread",
         Step::ParseJson(_) => "parse_json",
         Step::Ingest(_) => "ingest",
+        Step::Sql(_) => "sql",
         Step::Foreign(_) => "a stage of another product",
     }
 }

@@ -4,6 +4,7 @@ use pivotry_base::Result;
 use pivotry_kernels::Across;
 use serde_json::{Value, json};
 
+use super::bind::SQL;
 use super::{Group, Operator, Plan, RowOperator, Stage};
 
 /// The start of a plan whose result so far can be merged with that of further rows.
@@ -63,6 +64,7 @@ impl Stage {
         let operators: Vec<_> = rows.collect();
         let is_grouped = self.operators.iter().any(|step| matches!(step, Operator::Group(_)));
         let obstacle = match (self.operators.get(operators.len()), &self.unsteady) {
+            (_, Some(function)) if function == SQL => "a query keeps no states".to_owned(),
             (Some(Operator::Group(_)), Some(function)) => {
                 format!("{function}() may answer differently in each run")
             }

@@ -13,13 +13,14 @@ mod merging;
 mod needs;
 mod node;
 mod operator;
+mod query;
 
 use std::mem::take;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
-use pivotry_base::{Result, Scan};
+use pivotry_base::{Notes, Result, Scan};
 use pivotry_kernels::Thresholds;
 use pivotry_kernels::aggregate::{AggregateFunction, built_in_names};
 use pivotry_kernels::expr::ScalarFunction;
@@ -32,6 +33,7 @@ use bind::{Scope, TotalKey};
 pub use import::Import;
 pub use merging::Merging;
 pub use operator::{Group, Operator, RowOperator};
+pub use query::{Chain, Incoming, Query, SqlEngine};
 
 /// What a plan depends on beside its steps.
 #[derive(Clone, Default)]
@@ -50,12 +52,18 @@ pub struct Environment {
     pub scalar_functions: Vec<Arc<dyn ScalarFunction>>,
     /// The user's own aggregate functions, likewise.
     pub aggregate_functions: Vec<Arc<dyn AggregateFunction>>,
+    /// What compiles `sql` steps, in a build that has one.
+    pub sql: Option<Arc<dyn SqlEngine>>,
+    /// What functions have to report, as they run.
+    pub notes: Notes,
     /// Where the kernels change strategy.
     pub thresholds: Thresholds,
 }
 
 /// Steps that have been checked as far as they can be without a schema.
 pub struct Plan {
+    /// What is done before the steps.
+    chain: Option<Chain>,
     steps: Vec<Step>,
     binder: Binder,
     environment: Environment,
@@ -83,6 +91,9 @@ pub struct Stage {
     pub unpivoted: Vec<String>,
     /// What a run over this input has to report.
     pub warnings: Vec<String>,
+    /// The filters and projections that the passes do, if a query comes right after them. The query can
+    /// then read the source through these, in place of the passes.
+    pub head: Option<Chain>,
     /// A function, called before or in the first grouping, that may answer differently in another run.
     unsteady: Option<String>,
     next_step: usize,
@@ -92,7 +103,18 @@ pub struct Stage {
 impl Stage {
     fn new(scope: Scope, operators: Vec<Operator>, next_step: usize) -> Self {
         let Scope { schema, as_written, unpivoted, warnings, unsteady, total_key, .. } = scope;
-        Self { operators, schema, as_written, unpivoted, warnings, unsteady, next_step, total_key }
+        let head = None;
+        Self {
+            operators,
+            schema,
+            as_written,
+            unpivoted,
+            warnings,
+            head,
+            unsteady,
+            next_step,
+            total_key,
+        }
     }
 }
 
@@ -144,18 +166,28 @@ impl Plan {
                 *step = loaded;
             }
         }
-        steps.iter().try_for_each(|step| bind::check(step, &binder))?;
-        Ok(Self { steps, binder, environment })
+        steps.iter().try_for_each(|step| bind::check(step, &binder, &environment))?;
+        Ok(Self { chain: None, steps, binder, environment })
+    }
+
+    /// A plan of kernels that are bound already.
+    pub fn of_chain(chain: Chain, thresholds: Thresholds) -> Result<Self> {
+        let plan = Self::new(Vec::new(), Environment { thresholds, ..Environment::default() })?;
+        Ok(Self { chain: Some(chain), ..plan })
     }
 
     /// The passes over a source, and the stage that follows them.
     pub fn first_stage(&self, source: &SourceFacts) -> Result<(Vec<Pass>, Stage)> {
         let mut scope = Scope::new(self, Arc::clone(&source.schema), None);
         scope.bind_hold()?;
+        if let Some(chain) = &self.chain {
+            scope.add_chain(chain);
+        }
         let next_step = scope.bind_from(0)?;
+        let head = compile::head_of_query(&scope.nodes, source)?;
         let (passes, operators) =
             compile::from_source(take(&mut scope.nodes), source, &self.environment.thresholds)?;
-        Ok((passes, Stage::new(scope, operators, next_step)))
+        Ok((passes, Stage { head, ..Stage::new(scope, operators, next_step) }))
     }
 
     /// The stage after `previous`, whose result turned out to have this schema.
@@ -173,7 +205,7 @@ impl Plan {
     /// How much of the input has been read when the first row of the result appears.
     pub fn reading(&self) -> Reading {
         let decisive = self.steps.iter().find_map(|step| match step {
-            Step::Limit(_) => Some(Reading::Partial),
+            Step::Limit(_) | Step::Sql(_) => Some(Reading::Partial),
             step => holds_rows(step).then_some(Reading::Upfront),
         });
         decisive.unwrap_or(Reading::Streaming)
@@ -181,13 +213,18 @@ impl Plan {
 
     /// The number of steps that need all their rows before they give any.
     pub fn holding_steps(&self) -> usize {
-        self.steps.iter().filter(|step| holds_rows(step)).count()
+        // A query may have several such parts, and those of its engine besides.
+        let count = |step: &Step| match step {
+            Step::Sql(_) => 2,
+            step => usize::from(holds_rows(step)),
+        };
+        self.steps.iter().map(count).chain(self.chain.iter().map(Chain::holding_steps)).sum()
     }
 
     /// Whether any step computes over several rows.
     pub fn combines_rows(&self) -> bool {
         self.steps.iter().any(|step| match step {
-            Step::Aggregate(_) | Step::Pivot(_) => true,
+            Step::Aggregate(_) | Step::Pivot(_) | Step::Sql(_) => true,
             Step::Spread(spread) => !spread.agg.is_empty(),
             Step::Foreign(foreign) => foreign.combines_rows(),
             _ => false,
@@ -201,6 +238,11 @@ impl Plan {
             _ => &[],
         });
         warnings.chain(&self.environment.warnings).map(String::as_str)
+    }
+
+    /// What its functions have had to report so far.
+    pub fn notes(&self) -> &Notes {
+        &self.environment.notes
     }
 
     /// The job's own hold, or else the one that a foreign step asks for over this input.

@@ -40,6 +40,11 @@ impl Needs {
         }
     }
 
+    /// Adds all that is needed elsewhere.
+    pub(super) fn add_all(&mut self, other: &Self) {
+        self.add_path(&[], other);
+    }
+
     fn add_path(&mut self, path: &[String], parts: &Self) {
         let Self::Only(own) = self else { return };
         match (path, parts) {

@@ -1,15 +1,17 @@
 //! A step that has been bound: every name is resolved and every default spelt out.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use arrow::datatypes::Schema;
+use arrow::datatypes::{Schema, SchemaRef};
 use pivotry_base::Result;
 use pivotry_kernels::expr::Expr;
-use pivotry_kernels::{Across, Explode, Exploded, Named, Sort, Unpivot};
+use pivotry_kernels::{Across, Explode, Exploded, Named, Sort, Thresholds, Unpivot};
 
+use super::compile::{narrow, row_operator};
 use super::needs::Needs;
 use super::operator::Sieve;
-use super::{Group, Settle};
+use super::{Group, Query, Settle};
 use crate::job::Order;
 
 #[derive(Clone)]
@@ -23,9 +25,25 @@ pub(super) enum Node {
     Limit(usize),
     Group(Group),
     Settle(Settle),
+    Query(Arc<dyn Query>),
 }
 
 impl Node {
+    /// The schema that it gives, unless that comes from the data. This also checks the node.
+    pub(super) fn output(
+        &self,
+        input: &SchemaRef,
+        thresholds: &Thresholds,
+    ) -> Result<Option<SchemaRef>> {
+        match self {
+            Self::Group(group) => group.spec.schema(input),
+            Self::Settle(_) => Ok(None),
+            Self::Query(query) => Ok(Some(query.schema())),
+            Self::Filter(..) | Self::Sort(_) | Self::Limit(_) => Ok(Some(Arc::clone(input))),
+            _ => Ok(Some(row_operator(self.clone(), input, thresholds)?.schema())),
+        }
+    }
+
     /// Drops the outputs that are not needed, and says what is then needed of the input.
     pub(super) fn narrow(&mut self, after: &Needs) -> Needs {
         let mut before = Needs::nothing();
@@ -73,6 +91,9 @@ impl Node {
             }
             Self::Limit(_) => before = after.clone(),
             Self::Settle(_) => before = Needs::All,
+            Self::Query(query) => query.readings().iter().for_each(|reading| {
+                before.add_all(&narrow(&mut reading.nodes.clone(), Needs::All)[0]);
+            }),
             Self::Group(group) => group.spec.exprs().for_each(|expr| before.add(expr)),
         }
         before
@@ -96,7 +117,7 @@ impl Node {
                 unpivot.keep.iter_mut().map(|column| &mut column.expr).chain(sources).collect()
             }
             Self::Sort(sort) => sort.keys.iter_mut().map(|(key, _)| key).collect(),
-            Self::Limit(_) | Self::Settle(_) => Vec::new(),
+            Self::Limit(_) | Self::Settle(_) | Self::Query(_) => Vec::new(),
             Self::Group(group) => group.spec.exprs_mut().collect(),
         };
         for expr in exprs {
@@ -152,7 +173,7 @@ impl Node {
             }),
             Self::Sort(sort) => !sort.keys.iter().any(|(key, _)| reads(key)),
             Self::Limit(_) => true,
-            Self::Unpivot(..) | Self::Group(_) | Self::Settle(_) => false,
+            Self::Unpivot(..) | Self::Group(_) | Self::Settle(_) | Self::Query(_) => false,
         }
     }
 

@@ -11,7 +11,7 @@ use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{Exploder, GroupBy, Named, Sort, Unpivoter, check_distinct};
 
 use super::needs::Needs;
-use super::{Pass, Settle};
+use super::{Pass, Query, Settle};
 use crate::job::{Otherwise, Require, Text};
 
 /// One step of a stage.
@@ -28,6 +28,8 @@ pub enum Operator {
     Group(Group),
     /// Sets all the rows aside until their types are known.
     Settle(Settle),
+    /// Hands the rows to an SQL engine.
+    Query(Arc<dyn Query>),
 }
 
 /// An operator that works on each batch alone, on any thread.

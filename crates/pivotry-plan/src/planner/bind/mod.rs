@@ -7,20 +7,21 @@ mod project;
 mod settle;
 mod unpivot;
 
-use std::sync::Arc;
-
 use arrow::datatypes::{DataType, SchemaRef};
 use pivotry_base::{Error, Location, Result};
 use pivotry_kernels::Sort;
 use pivotry_kernels::expr::Expr;
 
-use super::Plan;
-use super::compile::row_operator;
 use super::needs::Needs;
 use super::node::Node;
 use super::operator::Sieve;
+use super::{Chain, Environment, Plan, query};
 use crate::expr::{Binder, split_list};
-use crate::job::{Foreign, Step, Text};
+use crate::job::{Foreign, Sql, Step, Text};
+
+/// Stands for a query among the unsteady calls. Its other tables may change, and so may its plan, and
+/// with that its states, from one release to the next.
+pub(super) const SQL: &str = "a query";
 
 /// The key that a row of totals turned into text, and the type by which the other rows still sort.
 #[derive(Clone)]
@@ -53,16 +54,18 @@ struct Input<'a> {
 }
 
 /// Checks what can be checked of a step without a schema.
-pub(super) fn check(step: &Step, binder: &Binder) -> Result<()> {
+pub(super) fn check(step: &Step, binder: &Binder, environment: &Environment) -> Result<()> {
     let checked = match step {
         Step::Pivot(pivot) => group::check(pivot),
         Step::Unpivot(unpivot) => unpivot::check(unpivot),
         Step::Explode(explode) => explode::check(explode),
+        Step::Sql(sql) => query::engine(environment).and_then(|engine| engine.check(sql)),
         _ => Ok(()),
     };
     checked.map_err(|error| error.at(location(step)))?;
     match step {
         Step::Drop(_) | Step::Flatten(_) | Step::Unpivot(_) | Step::ParseJson(_) => Ok(()),
+        Step::Sql(_) => Ok(()),
         Step::Ingest(ingest) => crate::scripts::Pipeline::new(ingest, 0).map(drop),
         _ => texts(step).into_iter().try_for_each(|text| binder.check(text)),
     }
@@ -73,6 +76,7 @@ fn texts(step: &Step) -> Vec<&Text> {
     match step {
         Step::Filter(text) => vec![text],
         Step::Require(step) => vec![&step.condition],
+        Step::Sql(step) => vec![&step.query],
         Step::Select(texts)
         | Step::Set(texts)
         | Step::Drop(texts)
@@ -152,6 +156,27 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// Adds nodes that are bound already. They take a text source's columns as it has typed them.
+    pub(super) fn add_chain(&mut self, chain: &Chain) {
+        self.nodes.extend_from_slice(&chain.nodes);
+        (self.schema, self.total_key) = (Some(chain.schema().clone()), None);
+    }
+
+    fn bind_sql(&mut self, step: &Sql, schema: &SchemaRef) -> Result<()> {
+        let Plan { binder, environment, .. } = self.plan;
+        let chain = query::engine(environment)?.compile(step, schema, environment, binder.now())?;
+        binder.note_unsteady(SQL);
+        if !self.is_grouped() {
+            self.unsteady = Some(SQL.to_owned());
+        }
+        self.add_chain(&chain);
+        Ok(())
+    }
+
+    fn is_grouped(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Group(_)))
+    }
+
     fn bind(&mut self, step: &Step, schema: &SchemaRef) -> Result<()> {
         let input = Input { plan: self.plan, schema };
         let nodes = match step {
@@ -179,9 +204,10 @@ impl<'a> Scope<'a> {
             Step::Spread(step) => vec![group::spread(input, step)?],
             Step::Unpivot(step) => vec![unpivot::bind(input, step)?],
             Step::Explode(step) => explode::bind(input, step)?,
+            Step::Sql(step) => return self.bind_sql(step, schema),
             Step::Foreign(foreign) => return self.bind_foreign(foreign, schema),
         };
-        if !self.nodes.iter().any(|node| matches!(node, Node::Group(_))) {
+        if !self.is_grouped() {
             self.unsteady = input.binder().unsteady_calls().into_iter().nth(self.calls_before);
             self.unpivoted.extend(nodes.iter().flat_map(Node::unpivoted));
         }
@@ -192,7 +218,7 @@ impl<'a> Scope<'a> {
             self.as_written.extend(as_text.collect::<Vec<_>>());
             self.total_key = total_key_after(&node, self.total_key.take());
             if let Some(schema) = &self.schema {
-                self.schema = Input { plan: self.plan, schema }.output(&node)?;
+                self.schema = node.output(schema, self.plan.thresholds())?;
             }
             self.nodes.push(node);
         }
@@ -255,13 +281,18 @@ fn total_key_after(node: &Node, before: Option<TotalKey>) -> Option<TotalKey> {
             (data_type.is_numeric() || data_type.is_temporal())
                 .then(|| TotalKey { name: key.name.clone(), data_type })
         }
-        Node::Explode(_) | Node::Unpivot(..) | Node::Settle(_) => None,
+        Node::Explode(_) | Node::Unpivot(..) | Node::Settle(_) | Node::Query(_) => None,
     }
 }
 
 impl<'a> Input<'a> {
     fn binder(self) -> &'a Binder {
         &self.plan.binder
+    }
+
+    /// The schema that a node gives, unless it comes from the data. This also checks the node.
+    fn output(self, node: &Node) -> Result<Option<SchemaRef>> {
+        node.output(self.schema, self.plan.thresholds())
     }
 
     /// The items of some comma-separated lists.
@@ -279,17 +310,5 @@ impl<'a> Input<'a> {
         let is_path =
             self.binder().scalar(text, self.schema).is_ok_and(|key| key.expr.path().is_some());
         is_path || !outside.any(|mark| mark == '+' || mark == '-')
-    }
-
-    /// The schema that a node gives, unless it comes from the data. This also checks the node.
-    fn output(self, node: &Node) -> Result<Option<SchemaRef>> {
-        match node {
-            Node::Group(group) => group.spec.schema(self.schema),
-            Node::Settle(_) => Ok(None),
-            Node::Filter(..) | Node::Sort(_) | Node::Limit(_) => Ok(Some(Arc::clone(self.schema))),
-            _ => {
-                Ok(Some(row_operator(node.clone(), self.schema, self.plan.thresholds())?.schema()))
-            }
-        }
     }
 }

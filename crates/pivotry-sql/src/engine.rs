@@ -1,0 +1,79 @@
+//! Compiles the `sql` steps of a run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::optimizer::Optimizer;
+use datafusion::prelude::SessionConfig;
+use pivotry_base::{BATCH_ROWS, Result, WriteOptions};
+use pivotry_exec::{Executor, Workers};
+use pivotry_io::{Context, Named, Output};
+use pivotry_plan::job::{Sql, Text};
+use pivotry_plan::planner::{Chain, Environment, SqlEngine};
+
+use crate::error::ours;
+use crate::language::{self, Query};
+use crate::values::{self, Settings};
+use crate::{native, tables};
+
+/// Our kernels count distinct values in one grouping, where this rule would make two.
+const UNWANTED_RULE: &str = "single_distinct_aggregation_to_group_by";
+
+/// What runs the queries of one run.
+pub struct Engine {
+    /// The run's threads and memory.
+    pub pool: Arc<Workers>,
+    /// What stops the run, and where it sets rows aside.
+    pub context: Context,
+    /// The job's own file, which is no table.
+    pub job_file: Option<PathBuf>,
+    /// What the run writes, which must not be one of the tables.
+    pub output: (Output, WriteOptions),
+}
+
+impl SqlEngine for Engine {
+    fn check(&self, step: &Sql) -> Result<()> {
+        let names = Query::parse(&step.query)?.tables();
+        names.iter().try_for_each(|name| tables::place(name, step, Named::default()).map(drop))
+    }
+
+    fn compile(
+        &self,
+        step: &Sql,
+        input: &SchemaRef,
+        environment: &Environment,
+        now: i64,
+    ) -> Result<Chain> {
+        let query = Query::parse(&step.query)?;
+        let table =
+            |name: Text| Ok((name.to_string(), self.table(&name, step, input, environment)?));
+        let tables = query.tables().into_iter().map(table).collect::<Result<Vec<_>>>()?;
+        let state = session(environment, now);
+        let (plan, names) = query.plan(&state, &tables)?;
+        let plan = state.optimize(&plan).map_err(ours)?;
+        let executor = Executor {
+            pool: Arc::clone(&self.pool),
+            context: self.context.clone(),
+            thresholds: environment.thresholds,
+        };
+        native::compile(&plan, names, state, executor)
+    }
+}
+
+fn session(environment: &Environment, now: i64) -> SessionState {
+    let settings = Settings {
+        now,
+        timezone: environment.timezone.clone(),
+        notes: environment.notes.clone(),
+        scalar_functions: environment.scalar_functions.clone(),
+        aggregate_functions: environment.aggregate_functions.clone(),
+    };
+    let mut rules = Optimizer::new().rules;
+    rules.retain(|rule| rule.name() != UNWANTED_RULE);
+    let builder = SessionStateBuilder::new()
+        .with_config(SessionConfig::new().with_batch_size(BATCH_ROWS))
+        .with_optimizer_rules(rules);
+    language::configure(values::configure(builder, &settings)).build()
+}

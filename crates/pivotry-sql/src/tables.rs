@@ -1,0 +1,122 @@
+//! The tables of a query: the step's input, and those others that the step allows.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Field, Schema, SchemaRef};
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::internal_err;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{Expr, TableSource, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use pivotry_base::coded::value_type;
+use pivotry_base::{Error, ReadOptions, Result, names};
+use pivotry_io::{Input, Named, Source};
+use pivotry_plan::job::{Sql, Text};
+use pivotry_plan::planner::Environment;
+
+use crate::Engine;
+
+/// Stands for any table in the data folder.
+const ANY: &str = "*";
+
+/// A table as DataFusion's planner sees it. Every scan of it is replaced before the plan runs.
+#[derive(Clone)]
+pub(crate) struct Table {
+    /// `None` for the step's input.
+    pub(crate) source: Option<Arc<dyn Source>>,
+    pub(crate) schema: SchemaRef,
+}
+
+impl Engine {
+    /// The table that a query names, in any letter case.
+    pub(crate) fn table(
+        &self,
+        name: &Text,
+        step: &Sql,
+        input: &SchemaRef,
+        environment: &Environment,
+    ) -> Result<Arc<dyn TableSource>> {
+        let table = match place(name, step, self.data(environment))? {
+            None => Table { source: None, schema: Arc::clone(input) },
+            Some(place) => {
+                let source = self.open(place).map_err(|error| error.at(name.location()))?;
+                Table { schema: source.schema(), source: Some(source) }
+            }
+        };
+        Ok(provider_as_source(Arc::new(table)))
+    }
+
+    fn data(&self, environment: &Environment) -> Named {
+        Named { folder: environment.data.clone(), apart: self.job_file.clone(), ..Named::default() }
+    }
+
+    fn open(&self, place: Input) -> Result<Arc<dyn Source>> {
+        let (inputs, (output, options)) = ([place], &self.output);
+        pivotry_io::check_output(output, &inputs, options)?;
+        self.pool.install(|| {
+            let source = pivotry_io::open(&inputs, &ReadOptions::default(), &self.context)?;
+            Ok(source.settled()?.unwrap_or(source))
+        })
+    }
+}
+
+/// Where a table's files are, or `None` for the step's input.
+pub(crate) fn place(name: &Text, step: &Sql, data: Named) -> Result<Option<Input>> {
+    let listed = || step.other_tables().filter(|(name, _)| *name != ANY);
+    let known = || std::iter::once(step.input_name()).chain(listed().map(|(name, _)| name));
+    let in_folder = |name: &str| Input::Named(Named { patterns: vec![name.to_owned()], ..data });
+    // A pattern, or a name that takes matches away, would stand for more than one table.
+    let is_plain = !name.contains(ANY) && !name.starts_with('-');
+    match names::find(name, known()) {
+        Ok(0) => Ok(None),
+        Ok(at) => Ok(listed().nth(at - 1).map(|(name, path)| match path {
+            Some(path) => Input::Path(path.to_owned()),
+            None => in_folder(name),
+        })),
+        Err(_) if is_plain && step.tables.iter().any(|table| table.as_str() == ANY) => {
+            Ok(Some(in_folder(name)))
+        }
+        Err(_) => {
+            let help = match names::nearest(name, known()) {
+                Some(near) => format!("did you mean '{near}'?"),
+                None => format!(
+                    "the incoming rows are '{}'; add another table with --table {name}=PATH",
+                    step.input_name()
+                ),
+            };
+            Err(Error::job(format!("unknown table '{name}'")).with_help(help).at(name.location()))
+        }
+    }
+}
+
+#[async_trait]
+impl TableProvider for Table {
+    /// A category is just its value to SQL, and nothing is taken from what a file says of its nulls.
+    fn schema(&self) -> SchemaRef {
+        let plain = |field: &Arc<Field>| {
+            Field::new(field.name(), value_type(field.data_type()).clone(), true)
+        };
+        Arc::new(Schema::new(self.schema.fields().iter().map(plain).collect::<Vec<_>>()))
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        _: Option<&[usize]>,
+        _: &[Expr],
+        _: Option<usize>,
+    ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
+        internal_err!("the scan of a table was left in the plan")
+    }
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Table").field("schema", &self.schema).finish_non_exhaustive()
+    }
+}
