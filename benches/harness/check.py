@@ -16,7 +16,7 @@ def load(path: Path) -> Any:
 
 
 def difference(job: Job, ours: Path, theirs: Path) -> str | None:
-    mine, other = load(ours), load(theirs)
+    mine, other = load(ours).drop(job.unchecked), load(theirs)
     if set(mine.columns) != set(other.columns):
         return f"the columns {sorted(set(mine.columns) ^ set(other.columns))[:5]} are in only one result"
     if mine.height != other.height:

@@ -1,8 +1,9 @@
-"""Time Pivotry beside Polars, DuckDB, DataFusion, ClickHouse and pandas, and check its answers. Linux only.
+"""Time Pivotry beside Polars, DuckDB, DataFusion, ClickHouse, pandas and Spark, and check its answers. Linux only.
 
     benches/run                              the main jobs, from file to file
     benches/run --set breadth --set memory   a broader set, and pivots of Arrow tables in memory
-    benches/run --set dialects               jobs of XMPro, StreamSets and DataStage
+    benches/run --set dialects               jobs of XMPro, StreamSets, DataStage and Elasticsearch
+    benches/run --set sql                    queries, and Fusion's jobs
     benches/run --large                      past a memory limit, and very wide or long shapes (25 GB of disk)
     benches/run --scaling                    Pivotry alone: a second thread, and ten times the rows
     benches/run pivot-small sort             some jobs by name
@@ -16,14 +17,21 @@ import math
 import re
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from . import check, data, dialects, forms, jobs, large, measure, report, scaling
+from . import check, data, dialects, forms, jobs, large, measure, report, scaling, sql
 from .forms import Job
 from .measure import Figures, apart
 from .peers import PEERS, Task
 
-SETS = {"main": jobs.MAIN, "breadth": jobs.BREADTH, "dialects": dialects.JOBS, "memory": jobs.IN_MEMORY}
+SETS = {
+    "main": jobs.MAIN,
+    "breadth": jobs.BREADTH,
+    "dialects": dialects.JOBS,
+    "sql": sql.JOBS,
+    "memory": jobs.IN_MEMORY,
+}
 # The arguments, a set, an index in it, and the folder for outputs.
 Place = tuple[argparse.Namespace, str, int, Path]
 
@@ -112,7 +120,12 @@ def compare(args: argparse.Namespace, set_name: str, index: int, folder: Path) -
     answer = task_for(*place, f"{reference}-0").output
     if not answer.exists():
         apart(time_peer, place, reference, 0, math.inf, True)
-    return report.Result(task.job.name, ours, peers, check.difference(task.job, task.output, answer))
+    result = report.Result(task.job.name, ours, peers, check.difference(task.job, task.output, answer))
+    if task.job.native:
+        result.native = measure.pivotry(
+            args.build, replace(task, job=replace(task.job, steps=task.job.native)), args.runs
+        )
+    return result
 
 
 def main() -> int:
@@ -127,7 +140,7 @@ def main() -> int:
                 print(scaling.line(args.build, task, args.runs), flush=True)
         return 0
     sets: dict[str, list[report.Result]] = {}
-    for name in args.sets or (["main", "breadth", "dialects"] if args.names else ["main"]):
+    for name in args.sets or (["main", "breadth", "dialects", "sql"] if args.names else ["main"]):
         if count := len(chosen(args, name)):
             print(f"\n{name}\n{report.HEADING}")
             for index in range(count):

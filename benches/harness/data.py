@@ -13,6 +13,8 @@ import pyarrow.parquet as pq
 from numpy.random import Generator as Random
 
 ROW_GROUP = 250_000
+# Just after the last signal, in milliseconds since 1970.
+NOW = 1_720_000_000_000
 
 
 def labels(rng: Random, prefix: str, distinct: int, rows: int) -> pa.Array:
@@ -110,6 +112,33 @@ def groups(rng: Random, rows: int) -> pa.Table:
     return pa.table(texts | numbers | values | {"v3": np.round(rng.uniform(0, 100, rows), 6)})
 
 
+def signals(rng: Random, rows: int) -> pa.Table:
+    """90 days of a shop's search. Few queries are common, and most clicks go to a query's first results."""
+    kinds = rng.choice(4, rows, p=[0.3, 0.6, 0.07, 0.03])
+    is_response, queries = kinds == 0, rng.zipf(1.2, rows) % (rows // 200)
+    documents = (queries * 7919 + np.minimum(rng.geometric(0.4, rows), 20)) % (rows // 100)
+    response = np.maximum.accumulate(np.where(is_response, np.arange(rows), 0))
+    ids = pa.array(rng.permutation(rows) + 10 * rows).cast(pa.string())
+
+    def texts(prefix: str, codes: np.ndarray, mask: np.ndarray | None = None) -> pa.Array:
+        return pa.array([f"{prefix}{code}" for code in range(codes.max() + 1)]).take(pa.array(codes, mask=mask))
+
+    return pa.table(
+        {
+            "id": ids,
+            "type": pa.array(["response", "click", "cart", "purchase"]).take(kinds),
+            "query": texts("query words ", queries),
+            "doc_id": texts("doc-", documents, is_response),
+            "user_id": labels(rng, "user-", rows // 50, rows),
+            "fusion_query_id": ids.take(pa.array(response, mask=is_response)),
+            "filters_s": texts("category/", rng.geometric(0.7, rows) % 8, ~is_response),
+            "count_i": rng.geometric(0.9, rows),
+            "weight_d": rng.integers(1, 11, rows) / 10,
+            "timestamp_tdt": pa.array(np.sort(NOW - rng.integers(0, 90 * 86_400_000, rows)), pa.timestamp("ms", "UTC")),
+        }
+    )
+
+
 TABLES: dict[str, Callable[[Random, int], pa.Table]] = {
     "sales": sales,
     "readings": readings,
@@ -121,6 +150,7 @@ TABLES: dict[str, Callable[[Random, int], pa.Table]] = {
     "events": events,
     "genes": genes,
     "groups": groups,
+    "signals": signals,
 }
 
 

@@ -22,10 +22,15 @@ class Job:
     duckdb: list[Sql] = field(default_factory=list)
     datafusion: list[Sql] = field(default_factory=list)
     clickhouse: list[Sql] = field(default_factory=list)
+    spark: list[Sql] = field(default_factory=list)
     polars: list[Frame] = field(default_factory=list)
     pandas: list[Frame] = field(default_factory=list)
     # The job of another product, which Pivotry then runs in place of the steps.
     stage: dict[str, Any] | None = None
+    # The native steps that a query stands for, which are timed beside it.
+    native: list[dict[str, Any]] | None = None
+    # Columns that only Pivotry's result has.
+    unchecked: list[str] = field(default_factory=list)
     # What pandas reads, as it cannot work that out itself.
     columns: list[str] | None = None
     output: str = "parquet"

@@ -1,5 +1,6 @@
 """How each peer runs a formulation, from a file to a file or on an Arrow table in memory."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -134,10 +135,37 @@ def with_clickhouse(sql: Sql, task: Task) -> Attempt:
     return attempt
 
 
+def with_spark(sql: Sql, task: Task) -> Attempt:
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[*]",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "8g",
+        "spark.log.level": "ERROR",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.ansi.enabled": "false",
+        "spark.sql.shuffle.partitions": str(os.cpu_count()),
+    }
+    spark = SparkSession.builder.config(map=dict(settings)).getOrCreate()
+
+    def attempt() -> None:
+        spark.read.parquet(str(task.source)).createOrReplaceTempView("t")
+        spark.sql(str(sql)).write.mode("overwrite").parquet(f"{task.output}.parts")
+
+    # Its compiler needs two runs to warm up.
+    attempt()
+    attempt()
+    return attempt
+
+
 PEERS: dict[str, Callable[[Any, Task], Attempt]] = {
     "duckdb": with_duckdb,
     "polars": with_polars,
     "datafusion": with_datafusion,
     "clickhouse": with_clickhouse,
     "pandas": with_pandas,
+    "spark": with_spark,
 }

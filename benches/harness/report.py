@@ -24,6 +24,7 @@ class Result:
     pivotry: Figures
     peers: dict[str, Figures]
     wrong: str | None
+    native: Figures | None = None
 
     @property
     def fastest(self) -> str:
@@ -37,6 +38,8 @@ class Result:
         ours, best = self.pivotry, self.peers[self.fastest]
         leanest = min(peer.peak_bytes for peer in self.peers.values())
         others = ", ".join(f"{name} {peer.seconds * 1e3:.0f}" for name, peer in self.peers.items() if peer is not best)
+        if self.native:
+            others += f"; {ours.seconds / self.native.seconds:.2f}x the time of the native step"
         return (
             f"{self.name:22}{self.ratio:6.1f}x{ours.seconds * 1e3:8.0f}{ours.peak_bytes / 2**20:6.0f}"
             f"{ours.output_bytes / 2**20:7.1f}   {self.fastest:13}{best.seconds * 1e3:7.0f}"
