@@ -2,7 +2,7 @@
 
 use arrow::datatypes::{DataType, TimeUnit};
 
-use super::{Column, Table, Value, spell};
+use super::{Column, Table, spell};
 
 /// The constants of `time_decay`, which suit times that are a few ticks from 1970.
 pub const HALF_LIFE_AND_NOW: &str = "'0.02 seconds', '1970-01-01 00:00:00.03'";
