@@ -25,10 +25,7 @@ const INTERRUPTED: u8 = 130;
 /// Runs the program, whose own name is the first argument, and gives its exit status. It takes over the
 /// process: it handles signals and panics, and may exit.
 pub fn main(arguments: Vec<OsString>) -> u8 {
-    // Decoders panic on some damaged files, which the library turns into errors that say more.
-    if std::env::var_os("RUST_BACKTRACE").is_none() {
-        std::panic::set_hook(Box::new(|_| {}));
-    }
+    silence_panics();
     let outcome = std::panic::catch_unwind(|| commands::Program::parse_from(arguments).run());
     match outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
         Ok(()) => 0,
@@ -37,6 +34,14 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             terminal::show_error(&error);
             status(&error)
         }
+    }
+}
+
+/// Keeps panics from printing, unless a backtrace is asked for. Decoders panic on some damaged files,
+/// which the library turns into errors that say more.
+pub fn silence_panics() {
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
     }
 }
 

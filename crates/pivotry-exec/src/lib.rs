@@ -26,7 +26,7 @@ mod stream;
 mod write;
 
 pub use incremental::{FileStatus, Incremental, Standing, Status, Update};
-pub use memory::{Workers, parse_size};
+pub use memory::{Workers, default_memory_limit, parse_size};
 pub use query::Executor;
 pub use report::{Phase, Progress, Report};
 pub use runner::{Opens, Rows, Runner};

@@ -40,13 +40,13 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// With no `limit`, four fifths of what the machine and the process's control group allow. `start`
-    /// is told the most threads that this has room for.
+    /// With no `limit`, the [default](default_memory_limit). `start` is told the most threads that this
+    /// has room for.
     pub fn new(
         limit: Option<u64>,
         start: impl FnOnce(usize) -> Result<Arc<ThreadPool>>,
     ) -> Result<Self> {
-        let limit = limit.or_else(|| Some(allowed_bytes()? / 5 * 4));
+        let limit = limit.or_else(default_memory_limit);
         let limit = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX);
         // A thread with no lane would only keep freed memory of its own.
         let pool = start((limit / BYTES_FOR_A_LANE).max(LEAST_THREADS))?;
@@ -127,7 +127,12 @@ impl Deref for Workers {
     }
 }
 
-/// `None` on a system that does not say.
+/// Four fifths of what the machine and the process's control group allow, if the system says. Asking
+/// takes longer than a small run, so whoever makes many should ask once.
+pub fn default_memory_limit() -> Option<u64> {
+    Some(allowed_bytes()? / 5 * 4)
+}
+
 fn allowed_bytes() -> Option<u64> {
     let (mut system, own) = own_process(ProcessRefreshKind::nothing())?;
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());

@@ -40,7 +40,9 @@ pub use pivotry_base::types::type_name;
 pub use pivotry_base::{
     Cancel, Cause, Error, ErrorKind, Format, Location, ReadOptions, Result, WriteOptions,
 };
-pub use pivotry_exec::{FileStatus, Phase, Progress, Report, Standing, Status, Update, parse_size};
+pub use pivotry_exec::{
+    FileStatus, Phase, Progress, Report, Standing, Status, Update, default_memory_limit, parse_size,
+};
 pub use pivotry_kernels::Thresholds;
 pub use pivotry_plan::job::{
     Aggregate, Explode, Foreign, Hold, Ingest, Job, Order, Others, Otherwise, Pivot, PivotValue,

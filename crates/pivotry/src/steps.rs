@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::{
-    Aggregate, Explode, Format, Hold, Pivot, ReadOptions, Require, Run, Spread, Sql, Step, Text,
-    Unpivot,
+    Aggregate, Explode, Format, Hold, Job, Pivot, ReadOptions, Require, Run, Spread, Sql, Step,
+    Text, Unpivot,
 };
 
 fn texts(items: impl IntoIterator<Item = impl Into<Text>>) -> Vec<Text> {
@@ -13,6 +13,12 @@ fn texts(items: impl IntoIterator<Item = impl Into<Text>>) -> Vec<Text> {
 }
 
 impl Run {
+    /// Takes a whole job in place of the one so far. A reader or batches stand in for its inputs.
+    pub fn job(mut self, job: Job) -> Self {
+        self.job = job;
+        self
+    }
+
     /// Adds any step.
     pub fn step(mut self, step: impl Into<Step>) -> Self {
         self.job.steps.push(step.into());

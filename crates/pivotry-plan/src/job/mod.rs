@@ -111,9 +111,17 @@ impl Job {
         file_name: Option<&str>,
         params: &BTreeMap<String, String>,
     ) -> Result<Self> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let native =
-            yaml::Document { file: file_name, text: text.into(), params, fills_params: true };
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).into();
+        Self::read(yaml::Document { file: file_name, text, params, fills_params: true })
+    }
+
+    /// The job in a text that a program made of its own values, in which `${name}` is just that.
+    pub fn parse_verbatim(text: &str) -> Result<Self> {
+        let params = &BTreeMap::new();
+        Self::read(yaml::Document { file: None, text: text.into(), params, fills_params: false })
+    }
+
+    fn read(native: yaml::Document) -> Result<Self> {
         let foreign =
             yaml::Document { text: Arc::clone(&native.text), fills_params: false, ..native };
         let node = native.parse()?;
