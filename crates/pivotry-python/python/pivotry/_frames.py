@@ -1,0 +1,83 @@
+"""Runs a job over each kind of source, and gives the same kind back."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from . import _native, _report
+from ._errors import warn
+from ._options import Settings
+from ._stream import Stream
+
+
+def is_a(value: object, module: str, name: str) -> bool:
+    """Whether a value has a class of a library. One that has not been imported has no values."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def run(job: _native.Job, source: Any, settings: Settings) -> Any:
+    """With no `source`, the job reads its own inputs."""
+    rows, back = _open(source)
+    if job.has_output:
+        report, messages = _native.write(job, rows, settings)
+        warn(messages)
+        return _report.from_json(report)
+    if rows is None or rows[0] in ("stream", "batches"):
+        return back(Stream(_native.stream(job, rows, settings)))
+    table, messages = _native.collect(job, rows, settings)
+    warn(messages)
+    return back(table)
+
+
+def _open(source: Any) -> tuple[_native.Source, Callable[[Any], Any]]:
+    """The rows of a source, and what turns a result into its kind."""
+    if source is None:
+        return None, _as_it_is
+    if is_a(source, "pyarrow", "Table"):
+        return ("frame", source), _to_table
+    if is_a(source, "pyarrow", "RecordBatch"):
+        return ("frame", source), _to_batch
+    if is_a(source, "pyarrow", "RecordBatchReader"):
+        return ("batches", (source.schema, iter(source))), _to_reader
+    if is_a(source, "polars", "DataFrame"):
+        from ._from_polars import to_source
+
+        return to_source(source), sys.modules["polars"].DataFrame
+    if is_a(source, "polars", "LazyFrame"):
+        rows, back = _open(source.collect())
+        return rows, lambda table: back(table).lazy()
+    if is_a(source, "pandas", "DataFrame"):
+        from ._from_pandas import to_table
+        from ._to_pandas import to_frame
+
+        table, origins = to_table(source)
+        return ("frame", table), lambda table: to_frame(table, origins)
+    if isinstance(source, Stream):
+        return ("batches", (source, iter(source))), _as_it_is
+    if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
+        return ("stream", source), _as_it_is
+    raise TypeError(
+        f"cannot read a {type(source).__name__}: a source is a path, a list of paths, a frame, "
+        "or any other table with Arrow's PyCapsule interface"
+    )
+
+
+def _as_it_is(stream: Stream) -> Stream:
+    return stream
+
+
+def _to_table(table: _native.Table) -> Any:
+    return sys.modules["pyarrow"].RecordBatchReader.from_stream(table).read_all()
+
+
+def _to_batch(table: _native.Table) -> Any:
+    whole = _to_table(table)
+    columns = [column.combine_chunks() for column in whole.columns]
+    return sys.modules["pyarrow"].RecordBatch.from_arrays(columns, schema=whole.schema)
+
+
+def _to_reader(stream: Stream) -> Any:
+    pyarrow = sys.modules["pyarrow"]
+    return pyarrow.RecordBatchReader.from_batches(pyarrow.schema(stream), map(pyarrow.record_batch, stream))
