@@ -25,6 +25,9 @@ const MOST_WAITING: usize = 16 * MB;
 /// However low the limit, a single group may be so large: refusing it would save next to nothing.
 const LEAST_GROUP_BYTES: usize = 16 * MB;
 
+/// However low the limit, an SQL engine gets enough to sort and merge with temporary files.
+const LEAST_QUERY_BYTES: usize = 16 * MB;
+
 /// The threads of a run, and the memory that it may use.
 ///
 /// Half of that memory is for groupings and sorts, which spill past it. A quarter is for rows on their way
@@ -55,7 +58,7 @@ impl Workers {
 
     /// What the joins, windows and sorts of an SQL engine may hold: half of what groupings may.
     pub fn query_bytes(&self) -> usize {
-        self.state_bytes() / 2
+        (self.state_bytes() / 2).max(LEAST_QUERY_BYTES)
     }
 
     /// The same threads, for one of so many chains that feed an SQL engine. Together they get half as

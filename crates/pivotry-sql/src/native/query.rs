@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use datafusion::datasource::source_as_provider;
+use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
@@ -20,6 +21,9 @@ use crate::error::ours;
 
 /// Polling a stream recurses through all the nodes of its plan.
 const STACK_BYTES: usize = 8 << 20;
+
+/// Each sort sets memory aside for merging its runs, by default more than a low limit has.
+const MERGES_IN_THE_MEMORY: usize = 16;
 
 pub(super) struct Remainder {
     pub(super) plan: LogicalPlan,
@@ -91,8 +95,10 @@ impl Remainder {
         options.execution.target_partitions =
             partitions.max(if joins == Joins::Merged { 2 } else { 1 });
         options.optimizer.prefer_hash_join = joins == Joins::Hashed;
+        let for_a_merge = &mut options.execution.sort_spill_reservation_bytes;
+        *for_a_merge = (*for_a_merge).min(pool.query_bytes() / MERGES_IN_THE_MEMORY);
         let environment = RuntimeEnvBuilder::new()
-            .with_memory_limit(pool.query_bytes(), 1.0)
+            .with_memory_pool(Arc::new(FairSpillPool::new(pool.query_bytes())))
             .with_temp_file_path(context.temp_dir())
             .with_max_temp_directory_size(u64::MAX);
         let builder = SessionStateBuilder::new_from_existing(self.state.clone());

@@ -18,7 +18,7 @@ use super::{in_pieces, lines, numbers};
 
 /// Four row groups of ten rows, with the columns `key`, `n` and `items: list<{key, n}>`. The chunks
 /// for which `is_wrecked(row group, leaf)` holds cannot be read.
-fn orders(is_wrecked: impl Fn(usize, &str) -> bool) -> (TempDir, PathBuf) {
+pub(super) fn orders(is_wrecked: impl Fn(usize, &str) -> bool) -> (TempDir, PathBuf) {
     let items: ArrayRef = Arc::new(StructArray::from(numbers(0..80)));
     let item = Field::new_list_field(items.data_type().clone(), true);
     let items = ListArray::new(item.into(), OffsetBuffer::from_lengths([2; 40]), items, None);

@@ -7,6 +7,8 @@ mod memory;
 mod own_functions;
 mod running;
 mod scripts;
+#[cfg(feature = "sql")]
+mod sql;
 mod steps;
 
 use std::sync::Arc;

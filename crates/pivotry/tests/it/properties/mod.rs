@@ -10,6 +10,8 @@ mod grouping;
 mod nested;
 mod paths;
 mod reshaping;
+#[cfg(feature = "sql")]
+mod sql;
 mod states;
 
 use arrow::array::{Array, RecordBatch, RecordBatchReader};
