@@ -5,6 +5,7 @@ mod convert;
 mod explain;
 mod explode;
 mod import;
+mod man;
 mod pivot;
 mod repeat;
 mod run;
@@ -80,6 +81,11 @@ enum Command {
         /// The shell
         shell: Shell,
     },
+    /// Write a man page for each of these commands
+    Man {
+        /// The folder, such as ~/.local/share/man/man1
+        folder: PathBuf,
+    },
 }
 
 /// The files that a subcommand reads.
@@ -128,6 +134,7 @@ impl Program {
             Command::Explain(flags) => explain::run(&flags),
             Command::Import(flags) => import::run(&flags),
             Command::Schema(flags) => schema::run(flags),
+            Command::Man { folder } => man::run(Self::command(), &folder),
             Command::JobSchema => print(&format!("{:#}\n", Job::json_schema())),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -59,6 +59,7 @@ fn each_help_opens_with_an_example_that_works() {
         "aggregate",
         "spread",
         "convert",
+        "sql",
         "run",
         "status",
         "explain",
@@ -75,6 +76,15 @@ fn each_help_opens_with_an_example_that_works() {
         }
         assert!(command.starts_with(&format!("pivotry {name}")));
         difference(&shell, command, shown).inspect(|printed| panic!("{printed}"));
+    }
+}
+
+#[test]
+fn a_man_page_has_the_flags_and_the_example() {
+    let page =
+        Shell::empty().output("pivotry man pages && cat pages/pivotry.1 pages/pivotry-pivot.1");
+    for part in [".TH pivotry 1", r"\-\-max\-columns", "$ pivotry pivot"] {
+        assert!(page.contains(part), "{part} is not in {page}");
     }
 }
 
