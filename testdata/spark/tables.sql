@@ -20,7 +20,7 @@ CREATE TEMPORARY VIEW nested AS SELECT * FROM VALUES
   (2L, array(), array(), map(), named_struct('Town', NULL, 'zip', 22L), array(), array(array())),
   (3L, NULL, NULL, NULL, NULL, NULL, NULL),
   (4L, array('r', NULL), array(NULL, 5L), map('a', NULL, 'C', 3L), named_struct('Town', 'Pim', 'zip', NULL),
-   array(NULL, named_struct('sku', 'C', 'qty', NULL)), array(NULL, array(4L)))
+   array(NULL, named_struct('sku', 'C', 'qty', NULL), named_struct('sku', NULL, 'qty', 3L)), array(NULL, array(4L)))
   AS nested(id, tags, nums, attrs, home, items, grid);
 
 -- Text that may or may not read as another type.

@@ -1,0 +1,3 @@
+//! Queries, run through the public library.
+
+mod spark;
