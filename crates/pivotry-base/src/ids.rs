@@ -62,35 +62,40 @@ impl IdTable {
         }
         let (slots, mask) = (self.slots.as_slice(), self.slots.len().saturating_sub(1) as u32);
         let is_large = slots.len() > SMALL;
-        if is_large {
-            hashes[..ids.len()].iter().for_each(|&hash| prefetch(slots, (hash & mask) as usize));
-        }
-        // The places whose first slot has the bits of their hash, and all the other places.
-        let (mut likely, mut others) = ([0u8; STRETCH], [0u8; STRETCH]);
-        let (mut likely_count, mut other_count) = (0, 0);
-        for (place, (id, &hash)) in ids.iter_mut().zip(hashes).enumerate() {
-            *id = (slots[(hash & mask) as usize] ^ hash & !mask).wrapping_sub(1);
-            (likely[likely_count % STRETCH], others[other_count % STRETCH]) =
-                (place as u8, place as u8);
-            likely_count += usize::from(*id < mask);
-            other_count += usize::from(*id >= mask);
-        }
-        if is_large {
-            likely[..likely_count]
-                .iter()
-                .for_each(|&place| keys.fetch(ids[usize::from(place)] as usize));
-        }
-        for &place in &likely[..likely_count] {
-            if !keys.is(place.into(), ids[usize::from(place)] as usize) {
-                others[other_count] = place;
-                other_count += 1;
+        let first_id = |hash: u32| (slots[(hash & mask) as usize] ^ hash & !mask).wrapping_sub(1);
+        // The places whose key is not in its first slot.
+        let (mut others, mut other_count) = ([0u8; STRETCH], 0);
+        if !is_large {
+            for (place, (id, &hash)) in ids.iter_mut().zip(hashes).enumerate() {
+                *id = first_id(hash);
+                if *id >= mask || !keys.is(place, *id as usize) {
+                    others[other_count % STRETCH] = place as u8;
+                    other_count += 1;
+                }
             }
-        }
-        // Ids must follow the order of appearance, whatever the hashes are.
-        if !others[..other_count].is_sorted() {
-            others[..other_count].sort_unstable();
-        }
-        if is_large {
+        } else {
+            hashes[..ids.len()].iter().for_each(|&hash| prefetch(slots, (hash & mask) as usize));
+            // The places whose first slot has the bits of their hash.
+            let (mut likely, mut likely_count) = ([0u8; STRETCH], 0);
+            for (place, (id, &hash)) in ids.iter_mut().zip(hashes).enumerate() {
+                *id = first_id(hash);
+                (likely[likely_count % STRETCH], others[other_count % STRETCH]) =
+                    (place as u8, place as u8);
+                likely_count += usize::from(*id < mask);
+                other_count += usize::from(*id >= mask);
+            }
+            let likely = &likely[..likely_count];
+            likely.iter().for_each(|&place| keys.fetch(ids[usize::from(place)] as usize));
+            for &place in likely {
+                if !keys.is(place.into(), ids[usize::from(place)] as usize) {
+                    others[other_count] = place;
+                    other_count += 1;
+                }
+            }
+            // Ids must follow the order of appearance, whatever the hashes are.
+            if !others[..other_count].is_sorted() {
+                others[..other_count].sort_unstable();
+            }
             for &place in &others[..other_count] {
                 _ = self.find(hashes[usize::from(place)], |id| {
                     keys.fetch(id);
@@ -104,6 +109,28 @@ impl IdTable {
                 self.slots[slot] = hashes[place] & !mask | keys.count() as u32;
                 keys.count() as u32 - 1
             });
+        }
+    }
+
+    /// Writes the id of each key of a stretch that has one, given their hashes. `fetch` and `is` are
+    /// those of [`Keys`].
+    #[inline]
+    pub fn look_up(
+        &self,
+        hashes: &[u32],
+        ids: &mut [u32],
+        fetch: impl Fn(usize),
+        is: impl Fn(usize, usize) -> bool,
+    ) {
+        let Some(mask) = self.slots.len().checked_sub(1) else { return };
+        let hashes = &hashes[..ids.len()];
+        if self.slots.len() > SMALL {
+            hashes.iter().for_each(|&hash| prefetch(&self.slots, hash as usize & mask));
+            let likely = hashes.iter().filter_map(|&hash| self.find(hash, |_| true).ok());
+            likely.for_each(|id| fetch(id as usize));
+        }
+        for (place, (id, &hash)) in ids.iter_mut().zip(hashes).enumerate() {
+            *id = self.find(hash, |id| is(place, id)).unwrap_or(*id);
         }
     }
 

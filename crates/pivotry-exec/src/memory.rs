@@ -56,16 +56,15 @@ impl Workers {
         Ok(Self { pool, limit, parts: 1, pieces_at_once: AtomicUsize::new(usize::MAX) })
     }
 
-    /// What the joins, windows and sorts of an SQL engine may hold: half of what groupings may.
+    /// What the joins and windows of a query may hold: half of what groupings may.
     pub fn query_bytes(&self) -> usize {
         (self.state_bytes() / 2).max(LEAST_QUERY_BYTES)
     }
 
-    /// The same threads, for one of so many chains that feed an SQL engine. Together they get half as
-    /// much as it does.
+    /// The same threads, for one of so many chains within a query. Together they get the other half.
     pub(crate) fn for_chains(&self, chains: usize) -> Self {
         let (pool, pieces_at_once) = (Arc::clone(&self.pool), AtomicUsize::new(usize::MAX));
-        Self { pool, limit: self.limit, parts: 4 * chains.max(1), pieces_at_once }
+        Self { pool, limit: self.limit, parts: 2 * chains.max(1), pieces_at_once }
     }
 
     /// The lanes that are under way at a time: a few more than the threads, so that none idles behind

@@ -1,14 +1,14 @@
 //! Gives an SQL engine its input, and runs the chains of kernels within its queries.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-use pivotry_base::{Batches, Cancel, Notes, Result};
+use pivotry_base::{Batches, Notes, Result, lock};
 use pivotry_io::{Context, Source};
 use pivotry_kernels::Thresholds;
-use pivotry_plan::planner::{Chain, Incoming, Plan, Query};
+use pivotry_plan::planner::{Chain, Incoming, Plan, Query, Terms};
 
 use crate::execution::{Clock, Execution};
+use crate::ordered::Ordered;
 use crate::stream::Stream;
 use crate::{Progress, Runner, Workers};
 
@@ -24,35 +24,30 @@ pub struct Executor {
 }
 
 impl Executor {
-    /// Runs a chain that is one of so many with groupings or sorts, which share a part of the memory.
-    /// Its rows have exactly its schema.
-    pub fn run(
-        &self,
-        source: &Arc<dyn Source>,
-        chain: &Chain,
-        sharing: usize,
-        cancel: &Cancel,
-    ) -> Result<Batches> {
-        self.run_counted(source, chain, sharing, cancel, Default::default())
+    /// What a chain makes of a source.
+    pub fn run(&self, source: &Arc<dyn Source>, chain: &Chain, terms: Terms) -> Result<Batches> {
+        self.run_counted(source, chain.clone(), terms, Default::default())
     }
 
     fn run_counted(
         &self,
         source: &Arc<dyn Source>,
-        chain: &Chain,
-        sharing: usize,
-        cancel: &Cancel,
+        chain: Chain,
+        Terms { sharing, keeps_codes, cancel }: Terms,
         (notes, progress): (Notes, Progress),
     ) -> Result<Batches> {
         let runner = Runner {
-            plan: Plan::of_chain(chain.clone(), self.thresholds)?,
+            plan: Plan::of_chain(chain, self.thresholds)?,
             pool: Arc::new(self.pool.for_chains(sharing)),
             context: Context { cancel: cancel.clone(), ..self.context.clone() },
             progress,
         };
         let clock = &mut Clock::start();
         let started = Execution { runner: &runner, notes, clock, earlier: None }.begin(source)?;
-        Ok(Box::new(started.into_stream().into_plain(&runner.pool, cancel)))
+        Ok(Box::new(match keeps_codes {
+            true => Ordered::new(started.into_stream().into_lanes(&cancel), &runner.pool),
+            false => started.into_stream().into_plain(&runner.pool, &cancel),
+        }))
     }
 }
 
@@ -60,10 +55,11 @@ impl Executor {
 struct Input {
     executor: Executor,
     source: Arc<dyn Source>,
-    readings: Vec<Chain>,
-    /// However often the source is read, the run counts its rows once.
-    counts: (Notes, Progress),
-    is_counted: AtomicBool,
+    head: Chain,
+    progress: Progress,
+    /// Those of the latest reading that counts, which the run's own get at the end.
+    counted: Mutex<Notes>,
+    notes: Notes,
 }
 
 impl Incoming for Input {
@@ -71,11 +67,20 @@ impl Incoming for Input {
         self.source.rows()
     }
 
-    fn read(&self, reading: usize, cancel: &Cancel) -> Result<Batches> {
-        let is_first = reading == 0 && !self.is_counted.swap(true, Relaxed);
-        let counts = if is_first { self.counts.clone() } else { Default::default() };
-        let sharing = self.readings.iter().map(Chain::holding_steps).sum();
-        self.executor.run_counted(&self.source, &self.readings[reading], sharing, cancel, counts)
+    fn read(&self, chain: &Chain, is_counted: bool, terms: Terms) -> Result<Batches> {
+        let (notes, mut progress) = (Notes::default(), Progress::default());
+        if is_counted {
+            self.progress.reset_reading();
+            (*lock(&self.counted), progress) = (notes.clone(), self.progress.clone());
+        }
+        let chain = self.head.clone().then(chain);
+        self.executor.run_counted(&self.source, chain, terms, (notes, progress))
+    }
+}
+
+impl Drop for Input {
+    fn drop(&mut self) {
+        self.notes.add(&lock(&self.counted).so_far());
     }
 }
 
@@ -112,9 +117,10 @@ impl Execution<'_> {
                 thresholds: *plan.thresholds(),
             },
             source: Arc::clone(source),
-            readings: query.readings().iter().map(|reading| head.clone().then(reading)).collect(),
-            counts: (self.notes.clone(), progress),
-            is_counted: AtomicBool::new(false),
+            head: head.clone(),
+            progress,
+            counted: Mutex::default(),
+            notes: self.notes.clone(),
         };
         Ok(Stream::of_batches(query.schema(), Arc::clone(query).run(Arc::new(input))?))
     }

@@ -132,17 +132,16 @@ impl Progress {
     }
 
     pub(crate) fn reset(&self) {
-        let Counters {
-            bytes_read,
-            bytes_total,
-            bytes_spilled,
-            rows_read,
-            rows_skipped,
-            rows_written,
-            ..
-        } = &*self.0;
-        [bytes_read, bytes_total, bytes_spilled, rows_read, rows_skipped, rows_written]
-            .iter()
-            .for_each(|counter| counter.store(0, Relaxed));
+        self.reset_reading();
+        self.0.bytes_spilled.store(0, Relaxed);
+        self.0.rows_written.store(0, Relaxed);
+    }
+
+    /// Forgets what has been read, which is about to be read again.
+    pub(crate) fn reset_reading(&self) {
+        let Counters { bytes_read, bytes_total, rows_read, rows_skipped, .. } = &*self.0;
+        for counter in [bytes_read, bytes_total, rows_read, rows_skipped] {
+            counter.store(0, Relaxed);
+        }
     }
 }

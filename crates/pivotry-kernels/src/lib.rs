@@ -42,6 +42,7 @@ mod explode;
 pub mod expr;
 mod fields;
 mod group;
+mod lookup;
 mod repeat;
 mod shape;
 mod sort;
@@ -54,6 +55,7 @@ pub use group::{
     Across, GroupBy, Grouped, Grouping, Load, MAX_COLUMNS, Measure, PARTS, Part, Parts, Pivot,
     Routed, Router, Spread, Widener, renumber,
 };
+pub use lookup::{Lookup, LookupBuilder};
 pub use pivotry_base::coded::plain_batch;
 pub use pivotry_base::{Error, ErrorKind, Notes, Result};
 pub use sort::{Keyed, Sort, Sorted, Sorter};

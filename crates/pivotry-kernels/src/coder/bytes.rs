@@ -1,8 +1,11 @@
 //! Ids for runs of bytes. A short one is kept in a fixed place, so comparing it follows no pointer.
 
 use ahash::RandomState;
+use arrow::array::{GenericStringArray, MAX_INLINE_VIEW_LEN, OffsetSizeTrait, StringViewArray};
 use pivotry_base::ids::{IdTable, Keys, STRETCH};
 use pivotry_base::memory::{make_room, prefetch};
+
+use super::NO_ID;
 
 /// The longest key that fits in a record beside its length.
 const INLINE: usize = 15;
@@ -14,7 +17,7 @@ type Record = [u8; INLINE + 1];
 const LONG: u8 = u8::MAX;
 const RESERVED: Record = [LONG - 1; INLINE + 1];
 
-pub(super) struct ByteCoder {
+pub(crate) struct ByteCoder {
     table: IdTable,
     known: Known,
 }
@@ -34,6 +37,15 @@ struct Stretch<'a, K> {
 }
 
 impl Known {
+    #[inline(always)]
+    fn is<'k>(&self, id: usize, digest: u128, key: impl FnOnce() -> &'k [u8]) -> bool {
+        let record = u128::from_le_bytes(self.records[id]);
+        match (digest >> (8 * INLINE)) as u8 {
+            LONG => digest >> 64 == record >> 64 && self.key(id) == key(),
+            _ => digest == record,
+        }
+    }
+
     #[inline]
     fn key(&self, id: usize) -> &[u8] {
         let record = &self.records[id];
@@ -64,11 +76,7 @@ impl<'k, K: Fn(usize) -> &'k [u8]> Keys for Stretch<'_, K> {
 
     #[inline(always)]
     fn is(&self, place: usize, id: usize) -> bool {
-        let (digest, record) = (self.digests[place], u128::from_le_bytes(self.known.records[id]));
-        match (digest >> (8 * INLINE)) as u8 {
-            LONG => digest >> 64 == record >> 64 && self.known.key(id) == (self.key)(place),
-            _ => digest == record,
-        }
+        self.known.is(id, self.digests[place], || (self.key)(place))
     }
 
     fn add(&mut self, place: usize) {
@@ -83,16 +91,16 @@ impl<'k, K: Fn(usize) -> &'k [u8]> Keys for Stretch<'_, K> {
 }
 
 impl ByteCoder {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let known = Known { hasher: RandomState::new(), records: Vec::new(), long: Vec::new() };
         Self { table: IdTable::default(), known }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.known.records.len()
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.table.bytes() + size_of::<Record>() * self.len() + self.known.long.len()
     }
 
@@ -106,19 +114,54 @@ impl ByteCoder {
         self.len() as u32 - 1
     }
 
-    pub(super) fn encode(&mut self, batch: &[&[u8]]) -> Vec<u32> {
+    pub(crate) fn encode(&mut self, batch: &[&[u8]]) -> Vec<u32> {
         self.encode_by(batch.len(), |row| batch[row], |row, hasher| digest(batch[row], hasher))
     }
 
+    /// The id of each key, or [`NO_ID`] where it has none.
+    pub(crate) fn find(&self, batch: &[&[u8]]) -> Vec<u32> {
+        let (mut ids, known) = (vec![NO_ID; batch.len()], &self.known);
+        let (mut digests, mut hashes) = ([0; STRETCH], [0; STRETCH]);
+        for (ids, keys) in ids.chunks_mut(STRETCH).zip(batch.chunks(STRETCH)) {
+            for ((digested, hash), key) in digests.iter_mut().zip(&mut hashes).zip(keys) {
+                *digested = digest(key, &known.hasher);
+                *hash = hash_of(*digested, &known.hasher);
+            }
+            let is = |place: usize, id| known.is(id, digests[place], || keys[place]);
+            self.table.look_up(&hashes, ids, |id| prefetch(&known.records, id), is);
+        }
+        ids
+    }
+
+    /// For views, which hold a short key themselves, padded as it is here.
+    pub(super) fn encode_views(&mut self, texts: &StringViewArray) -> Vec<u32> {
+        let (views, key) = (&texts.views()[..], |row: usize| texts.value(row).as_bytes());
+        self.encode_by(
+            views.len(),
+            key,
+            #[inline(always)]
+            |row, hasher| match views[row] as u32 {
+                length @ ..=MAX_INLINE_VIEW_LEN => {
+                    views[row] >> 32 | u128::from(length) << (8 * INLINE)
+                }
+                _ => digest(key(row), hasher),
+            },
+        )
+    }
+
     /// For keys that lie end to end, where a short one takes one load and no branch on its length.
-    pub(super) fn encode_packed(&mut self, offsets: &[i32], bytes: &[u8]) -> Vec<u32> {
-        let key = |row: usize| &bytes[offsets[row] as usize..offsets[row + 1] as usize];
+    pub(super) fn encode_packed<O: OffsetSizeTrait>(
+        &mut self,
+        texts: &GenericStringArray<O>,
+    ) -> Vec<u32> {
+        let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
+        let key = |row: usize| &bytes[offsets[row].as_usize()..offsets[row + 1].as_usize()];
         self.encode_by(
             offsets.len() - 1,
             key,
             #[inline(always)]
             |row, hasher| {
-                let (start, end) = (offsets[row] as usize, offsets[row + 1] as usize);
+                let (start, end) = (offsets[row].as_usize(), offsets[row + 1].as_usize());
                 match (bytes.get(start..start + 16), SHORT_KEYS.get(end.wrapping_sub(start))) {
                     (Some(padded), Some([mask, length])) => {
                         u128::from_le_bytes(padded.try_into().unwrap_or_default()) & mask | length

@@ -153,9 +153,13 @@ impl ColumnCoder {
     }
 
     fn encode_values(&mut self, column: &ArrayRef) -> Result<Vec<u32>> {
-        let texts = column.as_string_opt::<i32>().filter(|texts| texts.null_count() == 0);
-        if let (Some(texts), Values::Bytes(_, coder)) = (texts, &mut self.values) {
-            return Ok(coder.encode_packed(texts.offsets(), texts.values()));
+        if let (0, Values::Bytes(_, coder)) = (column.null_count(), &mut self.values) {
+            match column.data_type() {
+                DataType::Utf8 => return Ok(coder.encode_packed(column.as_string::<i32>())),
+                DataType::LargeUtf8 => return Ok(coder.encode_packed(column.as_string::<i64>())),
+                DataType::Utf8View => return Ok(coder.encode_views(column.as_string_view())),
+                _ => {}
+            }
         }
         let (ids, nulls) = match &mut self.values {
             Values::Words(shape, coder) => shape.read(column, |words, nulls| {

@@ -17,6 +17,7 @@ use pivotry_base::memory::{AHEAD, CACHED_BYTES, prefetch};
 use pivotry_base::{Error, Result};
 
 use crate::Thresholds;
+pub(crate) use bytes::ByteCoder;
 pub(crate) use column::ColumnCoder;
 pub(crate) use hash::KeyHasher;
 pub(crate) use tuples::TupleCoder;

@@ -192,9 +192,12 @@ impl Exploder {
                 .filter(|nulls| nulls.null_count() > 0)
         };
         let mut kept = input.kept.iter();
+        let is_one_for_one =
+            end - first == rows && repeat.rows().iter().copied().eq(0..rows as i32);
         let columns = self.spec.columns.iter().filter_map(|column| match column {
             Exploded::Kept(_) => {
-                kept.next().map(|column| repeat.apply(&column.slice(first, end - first)))
+                let column = kept.next()?.slice(first, end - first);
+                Some(if is_one_for_one { Ok(column) } else { repeat.apply(&column) })
             }
             Exploded::Position(_) => {
                 let positions = (0..rows).map(|row| place(row).1 as i64).collect();

@@ -33,7 +33,7 @@ use bind::{Scope, TotalKey};
 pub use import::Import;
 pub use merging::Merging;
 pub use operator::{Group, Operator, RowOperator};
-pub use query::{Chain, Incoming, Query, SqlEngine};
+pub use query::{Chain, Incoming, Query, SqlEngine, Terms};
 
 /// What a plan depends on beside its steps.
 #[derive(Clone, Default)]

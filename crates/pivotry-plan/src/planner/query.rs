@@ -42,7 +42,7 @@ pub trait Query: Send + Sync {
     /// The plan, as lines for people.
     fn describe(&self) -> String;
 
-    /// Its rows, which the calling thread pulls.
+    /// Its rows, which the calling thread pulls. They may be coded.
     fn run(self: Arc<Self>, input: Arc<dyn Incoming>) -> Result<Batches>;
 }
 
@@ -51,9 +51,20 @@ pub trait Incoming: Send + Sync {
     /// The number of rows, if it is known without reading them. It is only a hint.
     fn rows(&self) -> Option<u64>;
 
-    /// The rows of one of the [readings](Query::readings), in exactly its schema. This may be called
-    /// on any thread, and more than once.
-    fn read(&self, reading: usize, cancel: &Cancel) -> Result<Batches>;
+    /// What a chain makes of it. This may be called on any thread, and more than once, but a chain may
+    /// need no more columns than the [readings](Query::readings). The run reports the rows of the last
+    /// call that `is_counted`.
+    fn read(&self, chain: &Chain, is_counted: bool, terms: Terms) -> Result<Batches>;
+}
+
+/// How a chain within a query runs.
+pub struct Terms {
+    /// The groupings and sorts in all the query's chains, which share a part of the memory.
+    pub sharing: usize,
+    /// Whether its columns may stay coded.
+    pub keeps_codes: bool,
+    /// What stops it.
+    pub cancel: Cancel,
 }
 
 /// Kernels that are bound to their columns, one after the other.

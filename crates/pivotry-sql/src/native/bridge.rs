@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 use datafusion::common::DFSchema;
 use datafusion::execution::TaskContext;
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
@@ -28,18 +28,23 @@ const PATIENCE: Duration = Duration::from_millis(10);
 
 /// A plan's schema as our kernels need it.
 pub(super) fn distinct_schema(schema: &DFSchema) -> SchemaRef {
-    let fields = schema.fields().iter().zip(distinct_names(schema));
+    distinct_fields(schema.fields())
+}
+
+fn distinct_fields(fields: &Fields) -> SchemaRef {
+    let fields = fields.iter().zip(distinct_names(fields));
     let fields = fields.map(|(field, name)| Field::new(name, field.data_type().clone(), true));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
-/// Runs a plan on a runtime, and gives its rows in a schema. Dropping them stops it.
+/// Runs a plan on a runtime, and gives its rows. Dropping them stops it.
 pub(super) fn pull(
-    (plan, context): (Arc<dyn ExecutionPlan>, Arc<TaskContext>),
-    schema: SchemaRef,
+    plan: Arc<dyn ExecutionPlan>,
+    context: Arc<TaskContext>,
     runtime: &Handle,
     cancel: Cancel,
 ) -> Batches {
+    let schema = distinct_fields(plan.schema().fields());
     let mut builder = RecordBatchReceiverStream::builder(plan.schema(), WAITING);
     let sender = builder.tx();
     let produce = async move {

@@ -39,7 +39,7 @@ impl<'a> Grouping<'a> {
         if node.group_expr.iter().any(|key| matches!(key, Logical::GroupingSet(_))) {
             return Ok(None);
         }
-        let scope = pipeline.scope(&node.input);
+        let scope = pipeline.scope(node.input.schema());
         let aggregates = node.aggr_expr.iter().map(|call| aggregate(call, scope));
         let Some(aggregates) = aggregates.collect::<Result<Option<_>>>()? else { return Ok(None) };
         let grouping = Self { node, keys: scope.lower_all(&node.group_expr)?, aggregates };
@@ -58,7 +58,7 @@ impl<'a> Grouping<'a> {
     }
 
     fn spec(&self) -> GroupBy {
-        let mut names = distinct_names(&self.node.schema).into_iter();
+        let mut names = distinct_names(self.node.schema.fields()).into_iter();
         let by = named(names.by_ref().take(self.keys.len()), self.keys.clone());
         let measures = self.aggregates.iter().zip(names).flat_map(|(aggregate, name)| {
             aggregate.calls.iter().enumerate().map(move |(at, call)| match at {
@@ -149,7 +149,7 @@ impl Cells {
         by: usize,
         values: &[Vec<ScalarValue>],
     ) -> Result<()> {
-        let names = distinct_names(input.schema());
+        let names = distinct_names(input.schema().fields());
         let mut keys = named(names.iter().cloned(), self.keys);
         for (measure, name) in self.measures.iter_mut().zip(&names[keys.len()..]) {
             measure.name.clone_from(name);

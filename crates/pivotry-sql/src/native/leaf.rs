@@ -3,13 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::RecordBatchIterator;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{Statistics, internal_datafusion_err};
+use datafusion::common::{DFSchemaRef, Statistics, internal_datafusion_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result as Fallible;
 use datafusion::execution::TaskContext;
@@ -21,49 +20,30 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, SendableRecordBatchStream,
 };
 use pivotry_base::{Batches, Cancel, Error, Result};
-use pivotry_exec::Executor;
-use pivotry_io::Source;
-use pivotry_plan::planner::{Chain, Incoming};
 use tokio::runtime::Handle;
 
 use super::bridge::{distinct_schema, pull, push};
+use super::stretch::{Means, Start, Stretch, Taker};
 use crate::error::ours;
 
 /// A guess at the bytes of a value. The sizes of a join's sides only choose which is held in memory.
 const BYTES_IN_A_CELL: f64 = 16.0;
 
-/// What the leaves of a session run on, as an extension of its configuration.
-pub(super) struct Means {
-    pub(super) executor: Executor,
-    /// The step's input, which a user's own session does not have.
-    pub(super) input: Option<Arc<dyn Incoming>>,
-    /// The groupings and sorts that share the memory of leaves.
-    pub(super) holding_steps: usize,
-}
-
-/// What a leaf reads, and what it does with that.
-pub(super) enum Start {
-    /// One of the query's readings of the step's input.
-    Reading(usize),
-    Table(Arc<dyn Source>, Chain),
-    Plan(LogicalPlan, Chain),
-}
-
 /// The logical half: a table that has just the pipeline's columns.
 pub(super) struct Leaf {
-    pub(super) start: Arc<Start>,
-    /// The part of the plan that it stands for.
-    pub(super) replaced: LogicalPlan,
+    stretch: Arc<Stretch>,
+    schema: DFSchemaRef,
+    /// A guess at its rows, as a share of those of its start.
     share: f64,
 }
 
 impl Leaf {
-    pub(super) fn plan(start: Start, share: f64, replaced: &LogicalPlan) -> Result<LogicalPlan> {
-        let leaf = Self { start: Arc::new(start), replaced: replaced.clone(), share };
+    pub(super) fn plan(stretch: Stretch, share: f64, schema: &DFSchemaRef) -> Result<LogicalPlan> {
+        let leaf = Self { stretch: Arc::new(stretch), schema: Arc::clone(schema), share };
         let scan = LogicalPlanBuilder::scan("kernels", provider_as_source(Arc::new(leaf)), None);
         match scan.and_then(LogicalPlanBuilder::build).map_err(ours)? {
             LogicalPlan::TableScan(mut scan) => {
-                scan.projected_schema = Arc::clone(replaced.schema());
+                scan.projected_schema = Arc::clone(schema);
                 Ok(LogicalPlan::TableScan(scan))
             }
             _ => Err(Error::internal("a scan became another node")),
@@ -74,7 +54,7 @@ impl Leaf {
 #[async_trait]
 impl TableProvider for Leaf {
     fn schema(&self) -> SchemaRef {
-        distinct_schema(self.replaced.schema())
+        distinct_schema(&self.schema)
     }
 
     fn table_type(&self) -> TableType {
@@ -90,21 +70,21 @@ impl TableProvider for Leaf {
     ) -> Fallible<Arc<dyn ExecutionPlan>> {
         let means = session.config().get_extension::<Means>();
         let means = means.ok_or_else(|| internal_datafusion_err!("the session has no kernels"))?;
-        let (inner, rows) = match &*self.start {
-            Start::Reading(_) => (None, means.input.as_ref().and_then(|input| input.rows())),
-            Start::Table(source, _) => (None, source.rows()),
-            Start::Plan(plan, _) => {
+        let (inner, rows) = match &self.stretch.start {
+            Start::Input { .. } => (None, means.input.as_ref().and_then(|input| input.rows())),
+            Start::Table(source) => (None, source.rows()),
+            Start::Plan(plan) => {
                 (Some(session.query_planner().create_physical_plan(plan, session).await?), None)
             }
         };
         let properties = PlanProperties::new(
-            EquivalenceProperties::new(Arc::clone(self.replaced.schema().inner())),
+            EquivalenceProperties::new(Arc::clone(self.schema.inner())),
             Partitioning::UnknownPartitioning(1),
             EmissionType::Incremental,
             Boundedness::Bounded,
         );
         Ok(Arc::new(Kernels {
-            start: Arc::clone(&self.start),
+            stretch: Arc::clone(&self.stretch),
             inner,
             means,
             rows: rows.map(|rows| rows as f64 * self.share),
@@ -116,7 +96,7 @@ impl TableProvider for Leaf {
 /// The physical half.
 #[derive(Clone)]
 struct Kernels {
-    start: Arc<Start>,
+    stretch: Arc<Stretch>,
     /// The plan of a [`Start::Plan`]. It has been optimized already, so it is no child.
     inner: Option<Arc<dyn ExecutionPlan>>,
     means: Arc<Means>,
@@ -126,19 +106,8 @@ struct Kernels {
 
 impl Kernels {
     fn run(self, context: Arc<TaskContext>, cancel: &Cancel) -> Result<Batches> {
-        let Means { executor, input, holding_steps } = &*self.means;
-        let (source, chain) = match (&*self.start, input, self.inner) {
-            (Start::Reading(reading), Some(input), _) => return input.read(*reading, cancel),
-            (Start::Table(source, chain), ..) => (Arc::clone(source), chain),
-            (Start::Plan(plan, chain), _, Some(inner)) => {
-                let (schema, runtime) = (distinct_schema(plan.schema()), Handle::current());
-                let rows = pull((inner, context), Arc::clone(&schema), &runtime, cancel.clone());
-                let rows = RecordBatchIterator::new(rows.map(|batch| Ok(batch?)), schema);
-                (pivotry_io::from_reader(Box::new(rows))?, chain)
-            }
-            _ => return Err(Error::internal("a leaf has nothing to read")),
-        };
-        executor.run(&source, chain, *holding_steps, cancel)
+        let rows = self.inner.map(|inner| pull(inner, context, &Handle::current(), cancel.clone()));
+        self.stretch.run(&self.means, rows, Taker::DataFusion, cancel)
     }
 }
 
@@ -205,6 +174,6 @@ impl fmt::Debug for Kernels {
 
 impl fmt::Debug for Leaf {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Leaf").field("replaced", &self.replaced).finish_non_exhaustive()
+        f.debug_struct("Leaf").field("schema", &self.schema).finish_non_exhaustive()
     }
 }

@@ -6,36 +6,52 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::context::ExecutionProps;
 use datafusion::logical_expr::{
-    Aggregate, Expr as Logical, ExprSchemable, FetchType, LogicalPlan, SkipType, Subquery,
+    Aggregate, Expr as Logical, ExprSchemable, FetchType, Join, JoinType, LogicalPlan, SkipType,
+    Subquery,
 };
 use pivotry_base::{Error, Result};
 use pivotry_plan::planner::Chain;
 use recursive::recursive;
 
 use super::group::{Cells, Grouping};
-use super::leaf::{Leaf, Start};
-use super::pipeline::{Base, Pipeline, distinct_names};
+use super::join::{Held, is_by_lookup, keeps_both};
+use super::leaf::Leaf;
+use super::pipeline::{Pipeline, distinct_names};
 use super::scalar::{is_plain, is_self_contained};
+use super::stretch::{Start, Stretch};
 use crate::error::{carried, ours};
 use crate::reshape::nodes::{Kind, Reshape};
 use crate::tables::Table;
 
 pub(super) struct Lowering<'a> {
     properties: &'a ExecutionProps,
-    /// Whether groupings and sorts of DataFusion's rows are ours too, and not only reshapings.
-    takes_all: bool,
+    reach: Reach,
     parts: Parts,
 }
 
-/// What the plan that is left to DataFusion has as its leaves.
-#[derive(Default)]
+/// What is moved onto our kernels. Each takes in those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Reach {
+    /// Only what DataFusion cannot do: in a user's own session, functions have their own meaning.
+    Reshaping,
+    /// All that has one input.
+    Chains,
+    /// Joins too, holding the side that seems smaller.
+    Joins,
+    /// Joins too, in the order of their left side.
+    OrderedJoins,
+}
+
+/// What the stretches of a plan come to.
+#[derive(Clone, Default)]
 pub(super) struct Parts {
     /// The chains that read the step's input.
     pub(super) readings: Vec<Chain>,
-    /// The groupings and sorts in all other chains.
+    /// The groupings and sorts in all chains.
     pub(super) holding_steps: usize,
-    /// Whether the order of a leaf's rows, or of those of any node, has to be kept.
-    pub(super) keeps_order: bool,
+    pub(super) lookups: usize,
+    /// Whether DataFusion gets rows whose order it has to keep.
+    pub(super) has_sorted_leaf: bool,
 }
 
 /// A plan in which all that can be moved has been.
@@ -45,25 +61,14 @@ enum Lowered<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn of_job(properties: &'a ExecutionProps) -> Self {
-        Self { properties, takes_all: true, parts: Parts::default() }
+    pub(super) fn new(properties: &'a ExecutionProps, reach: Reach) -> Self {
+        Self { properties, reach, parts: Parts::default() }
     }
 
-    /// For a user's own session, whose functions have their own meaning.
-    pub(super) fn of_reshaping(properties: &'a ExecutionProps) -> Self {
-        Self { takes_all: false, ..Self::of_job(properties) }
-    }
-
-    pub(super) fn into_parts(self) -> Parts {
-        self.parts
-    }
-
-    /// The pipeline that ends with a plan, and starts at the step's input or at DataFusion's rows.
-    pub(super) fn root(&mut self, plan: &LogicalPlan) -> Result<Pipeline<'a>> {
-        match self.lower(plan)? {
-            Lowered::Ours(pipeline) if !matches!(pipeline.base, Base::Table(_)) => Ok(pipeline),
-            lowered => Ok(Pipeline::of_plan(self.close(lowered, plan)?, self.properties)),
-        }
+    /// The stretch that ends with a plan, in columns of these names.
+    pub(super) fn root(mut self, plan: &LogicalPlan, names: &[String]) -> Result<(Stretch, Parts)> {
+        let stretch = self.ending_with(plan)?.finish(plan.schema(), names.to_vec())?;
+        Ok((self.parts.add(stretch), self.parts))
     }
 
     /// The plan with a leaf in place of each pipeline.
@@ -79,6 +84,12 @@ impl<'a> Lowering<'a> {
         }
         if let Some(node) = Reshape::of(plan) {
             return self.reshape(node, plan).map(Lowered::Ours);
+        }
+        if let LogicalPlan::Join(join) = plan
+            && self.reach >= Reach::Joins
+            && is_by_lookup(join)
+        {
+            return self.join(join, plan);
         }
         match plan.inputs()[..] {
             [input] if self.can_take(plan) => {
@@ -107,30 +118,54 @@ impl<'a> Lowering<'a> {
             LogicalPlan::Limit(_) => limit(plan).is_some(),
             _ => false,
         };
-        self.takes_all && is_known && plan.expressions().iter().all(is_self_contained)
+        self.reach >= Reach::Chains && is_known && plan.expressions().iter().all(is_self_contained)
     }
 
     /// Adds a node to what has become of its one input.
     fn extend(&mut self, input: Lowered<'a>, plan: &LogicalPlan) -> Result<Lowered<'a>> {
         let is_worth_moving = matches!(plan, LogicalPlan::Aggregate(_) | LogicalPlan::Sort(_));
         if !is_worth_moving && matches!(input, Lowered::Theirs(_)) {
-            return self.over(input, plan);
+            return self.over([input], plan);
         }
         let mut pipeline = self.pipeline(&input);
         match plan {
             LogicalPlan::Filter(node) => pipeline.filter(&node.input, &node.predicate)?,
             LogicalPlan::Projection(node) => {
-                let columns = pipeline.scope(&node.input).lower_all(&node.expr)?;
+                let columns = pipeline.scope(node.input.schema()).lower_all(&node.expr)?;
                 pipeline.select(columns, &node.schema)?;
             }
             LogicalPlan::Aggregate(node) => match Grouping::new(node, &pipeline)? {
                 Some(grouping) => grouping.extend(&mut pipeline)?,
-                None => return self.over(input, plan),
+                None => return self.over([input], plan),
             },
             LogicalPlan::Sort(node) => pipeline.sort(&node.input, &node.expr)?,
             _ => {}
         }
         limit(plan).into_iter().try_for_each(|rows| pipeline.chain.limit(rows))?;
+        Ok(Lowered::Ours(pipeline))
+    }
+
+    fn join(&mut self, join: &Join, plan: &LogicalPlan) -> Result<Lowered<'a>> {
+        let (left, right) = match (self.lower(&join.left)?, self.lower(&join.right)?) {
+            (Lowered::Ours(left), Lowered::Ours(right)) => (left, right),
+            (left, right) => return self.over([left, right], plan),
+        };
+        let is_swapped = match join.join_type {
+            JoinType::Inner => self.reach == Reach::Joins && left.rows() < right.rows(),
+            kind => kind == JoinType::Right,
+        };
+        if matches!(if is_swapped { &left.start } else { &right.start }, Start::Plan(_)) {
+            return self.over([Lowered::Ours(left), Lowered::Ours(right)], plan);
+        }
+        let left_keys = left.scope(join.left.schema()).lower_all(join.on.iter().map(|on| &on.0))?;
+        let right_keys =
+            right.scope(join.right.schema()).lower_all(join.on.iter().map(|on| &on.1))?;
+        let mut sides = [(left, left_keys), (right, right_keys)];
+        sides.rotate_left(is_swapped.into());
+        let [(mut pipeline, keys), (other, other_keys)] = sides;
+        let held = self.parts.add(other.into_held(other_keys, keeps_both(join))?);
+        self.parts.lookups += 1;
+        pipeline.join(join, keys, Held::new(held, join.on.len()), is_swapped)?;
         Ok(Lowered::Ours(pipeline))
     }
 
@@ -161,7 +196,7 @@ impl<'a> Lowering<'a> {
 
     /// The cells of a pivot, and the pipeline that they read: that below their aggregate, if it is ours.
     fn cells(&mut self, plan: &LogicalPlan, keys: usize) -> Result<(Pipeline<'a>, Cells)> {
-        let readings = self.parts.readings.len();
+        let before = self.parts.clone();
         if let Some((node, exprs)) = aggregate_in(plan)
             && node.group_expr.len() == keys
             && node.group_expr.iter().chain(&node.aggr_expr).chain(&exprs).all(is_self_contained)
@@ -173,7 +208,7 @@ impl<'a> Lowering<'a> {
                 return Ok((pipeline, cells));
             }
         }
-        self.parts.readings.truncate(readings);
+        self.parts = before;
         let pipeline = self.ending_with(plan)?;
         Cells::of_rows(&pipeline, keys).map(|cells| (pipeline, cells))
     }
@@ -190,10 +225,16 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Leaves a node to DataFusion, over what has become of its one input.
-    fn over(&mut self, input: Lowered<'a>, plan: &LogicalPlan) -> Result<Lowered<'a>> {
-        let input = self.close(input, plan.inputs()[0])?;
-        let plan = plan.clone().map_children(|_| Ok(Transformed::yes(input.clone())));
+    /// Leaves a node to DataFusion, over what has become of its inputs.
+    fn over(
+        &mut self,
+        inputs: impl IntoIterator<Item = Lowered<'a>>,
+        plan: &LogicalPlan,
+    ) -> Result<Lowered<'a>> {
+        let inputs = inputs.into_iter().zip(plan.inputs());
+        let inputs = inputs.map(|(lowered, input)| self.close(lowered, input));
+        let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
+        let plan = plan.clone().map_children(|_| Ok(Transformed::yes(inputs.remove(0))));
         Ok(Lowered::Theirs(plan.map_err(ours)?.data))
     }
 
@@ -202,8 +243,8 @@ impl<'a> Lowering<'a> {
         // Their parts share state, which a leaf would hide from DataFusion.
         let is_shared =
             matches!(plan, LogicalPlan::RecursiveQuery(_) | LogicalPlan::MaterializedCte(_));
-        let takes_all = self.takes_all;
-        self.takes_all &= !is_shared;
+        let reach = self.reach;
+        self.reach = if is_shared { Reach::Reshaping } else { reach };
         let mut lower = |plan: LogicalPlan| match plan {
             LogicalPlan::Subquery(inner) => {
                 let subquery = Arc::new(self.for_datafusion(&inner.subquery).map_err(carried)?);
@@ -213,7 +254,7 @@ impl<'a> Lowering<'a> {
         };
         let left = plan.clone().map_children(&mut lower);
         let left = left.and_then(|left| left.data.map_subqueries(&mut lower));
-        self.takes_all = takes_all;
+        self.reach = reach;
         Ok(left.map_err(ours)?.data)
     }
 
@@ -223,21 +264,21 @@ impl<'a> Lowering<'a> {
             Lowered::Theirs(plan) => return Ok(plan),
             Lowered::Ours(pipeline) => pipeline,
         };
-        let (schema, share, parts) = (plan.schema(), pipeline.share, &mut self.parts);
-        parts.keeps_order |= pipeline.is_sorted;
-        let (base, chain) = pipeline.finish(schema, distinct_names(schema))?;
-        let start = match base {
-            Base::Input => {
-                parts.readings.push(chain);
-                Start::Reading(parts.readings.len() - 1)
-            }
-            Base::Table(source) => Start::Table(source, chain),
-            Base::Plan(plan) => Start::Plan(plan, chain),
-        };
-        if let Start::Table(_, chain) | Start::Plan(_, chain) = &start {
-            parts.holding_steps += chain.holding_steps();
+        let (schema, share) = (plan.schema(), pipeline.share);
+        self.parts.has_sorted_leaf |= pipeline.is_sorted;
+        let stretch = pipeline.finish(schema, distinct_names(schema.fields()))?;
+        Leaf::plan(self.parts.add(stretch), share, schema)
+    }
+}
+
+impl Parts {
+    fn add(&mut self, mut stretch: Stretch) -> Stretch {
+        if let Start::Input { is_counted } = &mut stretch.start {
+            *is_counted = self.readings.is_empty();
+            self.readings.push(stretch.chain.clone());
         }
-        Leaf::plan(start, share, plan)
+        self.holding_steps += stretch.chain.holding_steps();
+        stretch
     }
 }
 

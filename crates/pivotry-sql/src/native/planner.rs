@@ -14,8 +14,8 @@ use pivotry_base::{Error, ErrorKind, Result};
 use pivotry_exec::{Executor, Workers};
 use rayon::ThreadPoolBuilder;
 
-use super::leaf::Means;
-use super::lower::Lowering;
+use super::lower::{Lowering, Reach};
+use super::stretch::Means;
 use crate::error::carried;
 use crate::reshape::nodes::Reshape;
 
@@ -32,7 +32,7 @@ pub(crate) fn with_kernels(state: SessionState) -> Result<SessionStateBuilder> {
         context: Default::default(),
         thresholds: Default::default(),
     };
-    let means = Means { executor, input: None, holding_steps: 1 };
+    let means = Means { executor, input: None, holding_steps: 1, lookups: 0 };
     let config = state.config().clone().with_extension(Arc::new(means));
     let planner = Arc::new(Planner(Arc::clone(state.query_planner())));
     Ok(SessionStateBuilder::new_from_existing(state)
@@ -57,7 +57,8 @@ impl QueryPlanner for Planner {
         if plan.apply_with_subqueries(stop_at_ours)? != TreeNodeRecursion::Stop {
             return self.0.create_physical_plan(plan, session).await;
         }
-        let lowered = Lowering::of_reshaping(session.execution_props()).for_datafusion(plan);
+        let lowered =
+            Lowering::new(session.execution_props(), Reach::Reshaping).for_datafusion(plan);
         self.0.create_physical_plan(&lowered.map_err(carried)?, session).await
     }
 }

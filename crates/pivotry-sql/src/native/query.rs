@@ -1,9 +1,8 @@
-//! Runs the part of a query that is left to DataFusion, within the run's threads and memory.
+//! Runs a query of several parts, within the run's threads and memory.
 
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use datafusion::datasource::source_as_provider;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
@@ -11,12 +10,11 @@ use datafusion::logical_expr::LogicalPlan;
 use pivotry_base::{Batches, ErrorKind, Result};
 use pivotry_exec::Executor;
 use pivotry_plan::planner::{Chain, Incoming, Query};
-use recursive::recursive;
 use tokio::runtime::{Builder, Runtime};
 
-use super::bridge::{distinct_schema, pull, wait};
-use super::leaf::{Leaf, Means};
+use super::bridge::{pull, wait};
 use super::lower::Parts;
+use super::stretch::{Means, Start, Stretch, Taker};
 use crate::error::ours;
 
 /// Polling a stream recurses through all the nodes of its plan.
@@ -25,9 +23,15 @@ const STACK_BYTES: usize = 8 << 20;
 /// Each sort sets memory aside for merging its runs, by default more than a low limit has.
 const MERGES_IN_THE_MEMORY: usize = 16;
 
-pub(super) struct Remainder {
+/// A query that is more than one chain over the step's input.
+pub(super) struct Branched {
+    /// As the optimizer left it.
     pub(super) plan: LogicalPlan,
-    pub(super) parts: Parts,
+    pub(super) depends_on_order: bool,
+    /// The way that is tried first.
+    pub(super) first: (Stretch, Parts),
+    /// The way without lookups, for a query that has a join.
+    pub(super) second: Option<(Stretch, Parts)>,
     pub(super) state: SessionState,
     pub(super) executor: Executor,
 }
@@ -41,59 +45,80 @@ enum Joins {
     Merged,
 }
 
-impl Query for Remainder {
+impl Query for Branched {
     fn schema(&self) -> SchemaRef {
-        distinct_schema(self.plan.schema())
+        Arc::clone(self.first.0.chain.schema())
     }
 
+    /// The second way reads at least what the first does.
     fn readings(&self) -> &[Chain] {
-        &self.parts.readings
+        &self.second.as_ref().unwrap_or(&self.first).1.readings
     }
 
     fn describe(&self) -> String {
-        let mut lines = String::new();
-        describe(&self.plan, 0, &mut lines);
-        lines
+        self.plan.display_indent().to_string()
     }
 
+    /// A join that proves too large for the memory is tried again by merging, unless that would change
+    /// the order of rows which the answer depends on.
     fn run(self: Arc<Self>, input: Arc<dyn Incoming>) -> Result<Batches> {
-        let mut rows = self.start(&input, Joins::Hashed)?.peekable();
-        let is_too_large =
-            matches!(rows.peek(), Some(Err(error)) if error.kind() == ErrorKind::Memory);
-        // Merging would change the order, and so let the answer depend on the limit.
-        if is_too_large && !self.parts.keeps_order {
-            drop(rows);
-            return self.start(&input, Joins::Merged);
+        let second = self.second.as_ref();
+        let second = second.filter(|(_, parts)| !parts.has_sorted_leaf && !self.depends_on_order);
+        match (self.start(&self.first, &input, Joins::Hashed), second) {
+            (Err(error), Some(second)) if error.kind() == ErrorKind::Memory => {
+                self.start(second, &input, Joins::Merged)
+            }
+            (outcome, _) => outcome,
         }
-        Ok(Box::new(rows))
     }
 }
 
-impl Remainder {
-    fn start(&self, input: &Arc<dyn Incoming>, joins: Joins) -> Result<Batches> {
-        let Executor { pool, context, .. } = &self.executor;
-        let threads = Threads::start(pool.current_num_threads())?;
-        let state = self.session(input, joins)?;
-        let planned = state.query_planner().create_physical_plan(&self.plan, &state);
-        let plan = wait(planned, &context.cancel)?.map_err(ours)?;
-        let running = (plan, state.task_ctx());
-        let rows = pull(running, self.schema(), threads.runtime().handle(), context.cancel.clone());
-        Ok(Box::new(Running { rows, _threads: threads }))
+impl Branched {
+    /// Runs it as far as its first rows.
+    fn start(
+        &self,
+        (root, parts): &(Stretch, Parts),
+        input: &Arc<dyn Incoming>,
+        joins: Joins,
+    ) -> Result<Batches> {
+        let (executor, cancel) = (self.executor.clone(), &self.executor.context.cancel);
+        let Parts { holding_steps, lookups, .. } = *parts;
+        let means = Means { executor, input: Some(Arc::clone(input)), holding_steps, lookups };
+        let means = Arc::new(means);
+        let of_plan = match &root.start {
+            Start::Plan(plan) => {
+                let keeps_order = parts.has_sorted_leaf || self.depends_on_order;
+                Some(self.on_datafusion(plan, &self.session(&means, joins, keeps_order)?)?)
+            }
+            _ => None,
+        };
+        let mut rows = root.run(&means, of_plan, Taker::Kernels, cancel)?;
+        let first = rows.next().transpose()?;
+        Ok(Box::new(Running {
+            rows: Box::new(first.map(Ok).into_iter().chain(rows)),
+            _kept: means,
+        }))
     }
 
-    fn session(&self, input: &Arc<dyn Incoming>, joins: Joins) -> Result<SessionState> {
+    fn on_datafusion(&self, plan: &LogicalPlan, state: &SessionState) -> Result<Batches> {
         let Executor { pool, context, .. } = &self.executor;
-        let means = Means {
-            executor: self.executor.clone(),
-            input: Some(Arc::clone(input)),
-            holding_steps: self.parts.holding_steps,
-        };
-        let partitions = if self.parts.keeps_order { 1 } else { pool.current_num_threads() };
-        let mut config = self.state.config().clone().with_extension(Arc::new(means));
+        let threads = Threads::start(pool.current_num_threads())?;
+        let planned = state.query_planner().create_physical_plan(plan, state);
+        let plan = wait(planned, &context.cancel)?.map_err(ours)?;
+        let rows = pull(plan, state.task_ctx(), threads.runtime().handle(), context.cancel.clone());
+        Ok(Box::new(Running { rows, _kept: threads }))
+    }
+
+    fn session(&self, means: &Arc<Means>, joins: Joins, keeps_order: bool) -> Result<SessionState> {
+        let Executor { pool, context, .. } = &self.executor;
+        let mut config = self.state.config().clone().with_extension(Arc::clone(means));
         let options = config.options_mut();
-        // DataFusion merges a join only among several partitions.
-        options.execution.target_partitions =
-            partitions.max(if joins == Joins::Merged { 2 } else { 1 });
+        options.execution.target_partitions = match joins {
+            _ if keeps_order => 1,
+            Joins::Hashed => pool.current_num_threads(),
+            // DataFusion merges a join only among several partitions, and each needs room to sort.
+            Joins::Merged => 2,
+        };
         options.optimizer.prefer_hash_join = joins == Joins::Hashed;
         let for_a_merge = &mut options.execution.sort_spill_reservation_bytes;
         *for_a_merge = (*for_a_merge).min(pool.query_bytes() / MERGES_IN_THE_MEMORY);
@@ -109,26 +134,13 @@ impl Remainder {
     }
 }
 
-/// A plan as an outline, with the nodes that its leaves stand for.
-#[recursive]
-fn describe(plan: &LogicalPlan, depth: usize, lines: &mut String) {
-    if let LogicalPlan::TableScan(scan) = plan
-        && let Ok(provider) = source_as_provider(&scan.source)
-        && let Some(leaf) = provider.downcast_ref::<Leaf>()
-    {
-        return describe(&leaf.replaced, depth, lines);
-    }
-    *lines += &format!("{}{}\n", "  ".repeat(depth), plan.display());
-    plan.inputs().into_iter().for_each(|input| describe(input, depth + 1, lines));
-}
-
-/// Rows, and the threads that must outlast them.
-struct Running {
+/// Rows, and something that must outlast them.
+struct Running<T> {
     rows: Batches,
-    _threads: Threads,
+    _kept: T,
 }
 
-impl Iterator for Running {
+impl<T> Iterator for Running<T> {
     type Item = <Batches as Iterator>::Item;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -126,7 +126,9 @@ fn differing<T: ToString>(
     (0..ours.len().max(theirs.len()))
         .map(|at| (at + 1, ours.get(at), theirs.get(at)))
         .filter(|(_, ours, theirs)| !ours.zip(*theirs).is_some_and(|(a, b)| is_same(a, b)))
-        .map(|(at, ours, theirs)| format!("  {what} {at}: {}\n   Spark: {}", show(ours), show(theirs)))
+        .map(|(at, ours, theirs)| {
+            format!("  {what} {at}: {}\n   Spark: {}", show(ours), show(theirs))
+        })
         .collect()
 }
 

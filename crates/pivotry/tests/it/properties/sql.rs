@@ -105,21 +105,56 @@ fn unpivot_and_lateral_views_keep_the_order_of_the_input() {
 }
 
 #[test]
-fn a_table_joins_itself_on_equal_keys() {
-    for_all(15, |draft| {
-        let key = column(draft, 30);
+fn a_join_is_the_same_in_both_engines() {
+    for_all(30, |draft| {
+        let pairs = Vec::from_iter((0..draft.rng.usize(1..=2)).map(|_| {
+            let left = column(draft, 8);
+            let mut right = draft.table.column(&left);
+            right.values.reverse();
+            right.name += "_reversed";
+            draft.table.columns.push(right.clone());
+            (left, right.name)
+        }));
+        let carried = column(draft, 30);
         number_rows(draft);
-        let (rows, keys) = (draft.table.rows, draft.table.column(&key).values);
-        let pairs = (0..rows).flat_map(|left| (left..rows).map(move |right| (left, right)));
-        let (left, right): (Vec<_>, Vec<_>) = pairs
-            .filter(|&(left, right)| !keys[left].is_null() && keys[left].is_same_key(&keys[right]))
-            .unzip();
-        let mut expected = draft.table.take(&left);
-        expected.columns.push(Column::new("other", &Int64, right.into_iter().map(Value::count)));
-        let query = format!(
-            "SELECT a.*, b.place AS other FROM input a JOIN input b ON a.{key} = b.{key}
-            WHERE a.place <= b.place ORDER BY a.place, other"
-        );
-        check_query(draft, query, &expected);
+        let kind = draft.pick(&["INNER", "LEFT", "LEFT SEMI", "LEFT ANTI"]);
+        let expected = joined(&draft.table, &pairs, &carried, kind);
+        let on = Vec::from_iter(pairs.iter().map(|(left, right)| format!("a.{left} = b.{right}")));
+        let (on, carried) =
+            (on.join(" AND "), format!(", b.place AS other, b.{carried} AS carried"));
+        let (carried, order) = if kind.contains(' ') { ("", "") } else { (&*carried, ", other") };
+        // A lookup holds no rows that DataFusion makes.
+        for right in ["input", "(SELECT *, row_number() OVER (ORDER BY place) AS n FROM input)"] {
+            let some = if right == "input" { "place" } else { "n - 1" };
+            let query = format!(
+                "SELECT a.place{carried} FROM input a {kind} JOIN (SELECT * FROM {right} WHERE {some} < 40) b
+                ON {on} ORDER BY a.place{order}"
+            );
+            check_query(draft, query, &expected);
+        }
     });
+}
+
+/// A table joined to its first 40 rows, by comparing each row with each.
+fn joined(table: &Table, keys: &[(String, String)], carried: &str, kind: &str) -> Table {
+    let keys = Vec::from_iter(keys.iter().map(|(a, b)| [a, b].map(|key| table.column(key).values)));
+    let equal = |a: &Value, b: &Value| !a.is_null() && a.is_same_key(b);
+    let pairs = (0..table.rows).flat_map(|left| {
+        let is_match = |right: &usize| keys.iter().all(|[a, b]| equal(&a[left], &b[*right]));
+        let matches = Vec::from_iter((0..table.rows.min(40)).filter(is_match).map(Some));
+        let rights = match (kind, matches.is_empty()) {
+            ("LEFT" | "LEFT ANTI", true) | ("LEFT SEMI", false) => vec![None],
+            ("LEFT ANTI", false) => Vec::new(),
+            _ => matches,
+        };
+        rights.into_iter().map(move |right| (left, right))
+    });
+    let (left, right): (Vec<_>, Vec<_>) = pairs.unzip();
+    let mut result = table.select(&["place".into()]).take(&left);
+    for (name, source) in [("other", "place"), ("carried", carried)] {
+        let Column { data_type, values, .. } = table.column(source);
+        let values = right.iter().map(|row| row.map_or(Value::Null, |row| values[row].clone()));
+        result.columns.extend((!kind.contains(' ')).then(|| Column::new(name, &data_type, values)));
+    }
+    result
 }
