@@ -131,7 +131,18 @@ pub struct Rows<'a> {
     pub(crate) types: &'a [DataType],
 }
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
+    /// Rows for a [state](super::Call::new_state) that you drive yourself. The `columns`, which may be
+    /// coded, are the call's [inputs](super::Call::inputs), and `types` their logical types.
+    pub fn new(
+        cells: &'a [u32],
+        positions: Positions<'a>,
+        columns: &'a [ArrayRef],
+        types: &'a [DataType],
+    ) -> Self {
+        Self { cells, positions, columns, types }
+    }
+
     /// The values of an argument, nulls included, in exactly the argument's type.
     pub fn argument(&self, index: usize) -> Result<ArrayRef> {
         plain(&self.columns[index], &self.types[index])

@@ -115,7 +115,7 @@ impl Call {
     }
 
     /// What the accumulator is given for each row: the arguments, then the `order by` keys.
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Expr> {
+    pub fn inputs(&self) -> impl Iterator<Item = &Expr> {
         self.arguments.iter().chain(self.order_by.iter().map(|(key, _)| key))
     }
 
@@ -140,6 +140,11 @@ impl Call {
         let orders_itself =
             matches!(self.function, Function::BuiltIn(function) if function.orders_itself);
         self.distinct || !(self.order_by.is_empty() || orders_itself)
+    }
+
+    /// A new state with no cells, for an engine that does its own grouping and filtering.
+    pub fn new_state(&self) -> Result<State> {
+        self.state(&Thresholds::default())
     }
 
     /// A new state with no cells.

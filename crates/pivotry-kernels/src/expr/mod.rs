@@ -30,7 +30,7 @@ pub use cast::OnFailure;
 pub use function::{Call, Kernel, ScalarFunction};
 pub use functions::{Network, builtin, builtin_names};
 pub use value::Value;
-pub use zone::Zone;
+pub use zone::{Clock, Zone};
 
 /// The most nodes in an expression, counting a shared part once for each use. `between` and the like
 /// use an operand twice, so without a limit a short text could ask for exponential work.

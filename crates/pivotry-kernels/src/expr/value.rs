@@ -21,7 +21,8 @@ pub struct Value {
 }
 
 impl Value {
-    pub(super) fn new(array: ArrayRef, constant: bool) -> Self {
+    /// A column, or with `constant` one element that stands for all rows.
+    pub fn new(array: ArrayRef, constant: bool) -> Self {
         Self { array, constant }
     }
 

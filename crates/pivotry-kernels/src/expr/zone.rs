@@ -55,7 +55,7 @@ impl Zone {
 
 /// Reads the ticks of a timestamp type as a clock in some zone would show them.
 #[derive(Clone, Copy)]
-pub(super) struct Clock {
+pub struct Clock {
     /// Ticks in a second.
     pub second: i64,
     rules: Option<Tz>,
