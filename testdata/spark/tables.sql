@@ -37,3 +37,13 @@ CREATE TEMPORARY VIEW wide AS SELECT * FROM VALUES
 CREATE TEMPORARY VIEW odd AS SELECT * FROM VALUES
   (1L, 'home', 5L, 'ana', 9L, 3L, 4L), (2L, 'help', NULL, 'ben', 8L, 5L, 6L)
   AS odd(id, `params.page`, `unit price`, user, end, `größe`, `2024`);
+
+-- Numbers of each width, with the values at which arithmetic and rounding differ between engines.
+CREATE TEMPORARY VIEW numbers AS SELECT * FROM VALUES
+  (1L, 7Y, 7, 2.5F, 1.005D, 12345678901234567890.1234567890, TIMESTAMP_NTZ '2024-03-31 02:30:00'),
+  (2L, -7Y, -7, -0.1F, -0D, -0.5000000000, TIMESTAMP_NTZ '2000-02-29 00:00:00.25'),
+  (3L, 0Y, 0, 0F, double('NaN'), 0, NULL),
+  (4L, NULL, NULL, NULL, NULL, NULL, NULL),
+  (5L, 25Y, 1250, 1e10F, double('inf'), 2.5, TIMESTAMP_NTZ '1999-12-31 23:59:59'),
+  (6L, -1Y, 3, 1.15F, -1.5e-5D, 0.0000012345, TIMESTAMP_NTZ '2021-01-03 12:00:00')
+  AS numbers(id, tiny, i, f, x, big, wall);

@@ -10,6 +10,7 @@ use datafusion::prelude::SessionConfig;
 use pivotry_base::{BATCH_ROWS, Result, WriteOptions};
 use pivotry_exec::{Executor, Workers};
 use pivotry_io::{Context, Named, Output};
+use pivotry_kernels::expr::Zone;
 use pivotry_plan::job::{Sql, Text};
 use pivotry_plan::planner::{Chain, Environment, SqlEngine};
 
@@ -50,7 +51,7 @@ impl SqlEngine for Engine {
         let table =
             |name: Text| Ok((name.to_string(), self.table(&name, step, input, environment)?));
         let tables = query.tables().into_iter().map(table).collect::<Result<Vec<_>>>()?;
-        let state = session(environment, now);
+        let state = session(environment, now)?;
         let (plan, names) = query.plan(&state, &tables)?;
         let plan = state.optimize(&plan).map_err(ours)?;
         let executor = Executor {
@@ -62,10 +63,10 @@ impl SqlEngine for Engine {
     }
 }
 
-fn session(environment: &Environment, now: i64) -> SessionState {
+fn session(environment: &Environment, now: i64) -> Result<SessionState> {
     let settings = Settings {
         now,
-        timezone: environment.timezone.clone(),
+        timezone: environment.timezone.as_deref().map(Zone::new).transpose()?.unwrap_or_default(),
         notes: environment.notes.clone(),
         scalar_functions: environment.scalar_functions.clone(),
         aggregate_functions: environment.aggregate_functions.clone(),
@@ -75,5 +76,5 @@ fn session(environment: &Environment, now: i64) -> SessionState {
     let builder = SessionStateBuilder::new()
         .with_config(SessionConfig::new().with_batch_size(BATCH_ROWS))
         .with_optimizer_rules(rules);
-    language::configure(values::configure(builder, &settings)).build()
+    Ok(language::configure(values::configure(builder, settings)).build())
 }

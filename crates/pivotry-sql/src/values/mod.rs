@@ -1,64 +1,93 @@
-//! Spark's meaning of types, operators and functions.
+//! Spark's meaning of types, operators, casts, functions and aggregates, with ANSI mode off.
+//!
+//! A [`Scope`] turns a name and its arguments into a DataFusion expression that already has its final
+//! type. Each function is one line in its family's table: it says what it [wants](call::Wants) of its
+//! arguments, and then computes by other functions, by one of DataFusion's, by one of our kernels, or
+//! [row by row](rows).
+
+#![allow(dead_code, unused_imports)]
+
+mod aggregate;
+mod call;
+mod cast;
+mod computed;
+mod decimals;
+mod operators;
+mod rows;
+mod scalar;
+mod scope;
+mod time;
+mod types;
 
 use std::sync::Arc;
 
-use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::{self as logical, expr::AggregateFunction as LogicalCall};
-use pivotry_base::{Notes, Result};
-use pivotry_kernels::aggregate::{AggregateFunction, Call};
-use pivotry_kernels::expr::{Expr, ScalarFunction};
+use arrow::datatypes::{DataType, TimeUnit};
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::Expr;
+use pivotry_base::Notes;
+use pivotry_kernels::aggregate::AggregateFunction;
+use pivotry_kernels::expr::{Clock, ScalarFunction, Zone};
+
+pub(crate) use aggregate::{
+    Aggregation, NativeAggregate, Over, depends_on_order, native_aggregate,
+};
+pub(crate) use scope::Scope;
+pub(crate) use types::common_type;
 
 /// What the meaning of a query depends on.
-#[allow(dead_code)]
+#[derive(Default)]
 pub(crate) struct Settings {
     /// In microseconds since 1970.
-    pub(crate) now: i64,
-    pub(crate) timezone: Option<String>,
-    pub(crate) notes: Notes,
-    pub(crate) scalar_functions: Vec<Arc<dyn ScalarFunction>>,
-    pub(crate) aggregate_functions: Vec<Arc<dyn AggregateFunction>>,
+    pub now: i64,
+    pub timezone: Zone,
+    pub notes: Notes,
+    pub scalar_functions: Vec<Arc<dyn ScalarFunction>>,
+    pub aggregate_functions: Vec<Arc<dyn AggregateFunction>>,
 }
 
-pub(crate) fn configure(builder: SessionStateBuilder, _: &Settings) -> SessionStateBuilder {
+impl Settings {
+    /// The type `TIMESTAMP`.
+    pub fn timestamp(&self) -> DataType {
+        DataType::Timestamp(TimeUnit::Microsecond, Some(self.timezone.name()))
+    }
+
+    /// Whether a name, in lower case, is that of an aggregate or window function.
+    pub fn is_aggregate(&self, name: &str) -> bool {
+        self.aggregate_function(name).is_some()
+            || self.scalar_function(name).is_none() && aggregate::names().any(|own| own == name)
+    }
+
+    fn clock(&self, data_type: &DataType) -> Clock {
+        time::clock(data_type, &self.timezone)
+    }
+
+    fn scalar_function(&self, name: &str) -> Option<&dyn ScalarFunction> {
+        self.scalar_functions
+            .iter()
+            .map(Arc::as_ref)
+            .find(|own| own.name().eq_ignore_ascii_case(name))
+    }
+
+    fn aggregate_function(&self, name: &str) -> Option<&Arc<dyn AggregateFunction>> {
+        self.aggregate_functions.iter().find(|own| own.name() == name)
+    }
+}
+
+/// Keeps the settings in a session, with the functions that take a lambda.
+pub(crate) fn configure(
+    mut builder: SessionStateBuilder,
+    settings: Settings,
+) -> SessionStateBuilder {
+    builder.config().get_or_insert_default().set_extension(Arc::new(settings));
     builder.with_default_features()
 }
 
-/// Whether the answer depends on the order in which rows reach an aggregate or a window.
-pub(crate) fn depends_on_order(_: &logical::LogicalPlan) -> bool {
-    false
+/// The settings of a session that was [configured](configure).
+pub(crate) fn settings(state: &SessionState) -> Arc<Settings> {
+    state.config().get_extension().unwrap_or_default()
 }
 
 /// Whether a node of an expression reports the values that it meets, and so must meet no others.
-pub(crate) fn reports(_: &logical::Expr) -> bool {
-    false
-}
-
-/// An aggregate as calls of our kernels.
-pub(crate) struct NativeAggregate {
-    /// They get the aggregate's `FILTER` in addition to their own.
-    pub(crate) calls: Vec<Call>,
-    /// Makes the answer of the calls' results. It is then converted, exactly, to the aggregate's type.
-    pub(crate) finish: Box<dyn Fn(Vec<Expr>) -> Result<Expr>>,
-}
-
-/// The same aggregate on our kernels, over these arguments, if they give the same answer.
-pub(crate) fn native_aggregate(
-    call: &LogicalCall,
-    mut arguments: Vec<Expr>,
-) -> Result<Option<NativeAggregate>> {
-    let name = match (call.func.name(), call.params.distinct, &arguments[..]) {
-        _ if !call.params.order_by.is_empty() => return Ok(None),
-        ("count", true, [_]) => "count_distinct",
-        ("count", false, [only]) => {
-            if only.as_literal().is_some_and(|value| value.logical_null_count() == 0) {
-                arguments.clear();
-            }
-            "count"
-        }
-        ("avg", _, [only]) if !only.value_type().is_floating() => return Ok(None),
-        (name @ ("sum" | "min" | "max" | "avg"), false, [_]) => name,
-        _ => return Ok(None),
-    };
-    let finish = Box::new(|mut results: Vec<Expr>| Ok(results.remove(0)));
-    Ok(Some(NativeAggregate { calls: vec![Call::new(name, arguments)?], finish }))
+pub(crate) fn reports(node: &Expr) -> bool {
+    computed::Computed::of(node).is_some_and(|function| function.reports)
 }

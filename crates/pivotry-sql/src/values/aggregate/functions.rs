@@ -1,0 +1,210 @@
+//! Counts, sums, statistics, and aggregates that pick or collect values.
+
+use arrow::datatypes::DataType::{Decimal128, Float64, Int64, Null};
+use datafusion::functions_aggregate::{
+    average, bit_and_or_xor as bits, count, covariance, min_max, regr, sum,
+};
+use datafusion::logical_expr::{Expr, ExprSchemable, lit};
+use pivotry_base::Result;
+
+use super::{Function, Group, windows};
+use crate::values::call::Wants::{Any, Bool, Double, Long, Number, Text, Time};
+use crate::values::scope::null;
+use crate::values::types::{self, ELAPSED, is_interval};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function(&["count"], count),
+    Function(&["count_if"], |group| {
+        let group = group.takes(&[Bool])?;
+        count(group.of([lit(1)])?.when(group.call.itself()?))
+    }),
+    Function(&["approx_count_distinct"], |group| {
+        let group = group.with(|call| call.or(1, 0.05).takes(&[Any, Double]))?;
+        group.of(&group.call.args[..1])?.by_built_in("approx_count_distinct")
+    }),
+    Function(&["sum"], sum),
+    Function(&["avg", "mean"], average),
+    Function(&["min"], |group| extreme(group, "min")),
+    Function(&["max"], |group| extreme(group, "max")),
+    Function(&["bool_and", "every"], |group| extreme(group.takes(&[Bool])?, "min")),
+    Function(&["bool_or", "any", "some"], |group| extreme(group.takes(&[Bool])?, "max")),
+    Function(&["bit_and"], |group| group.takes(&[Long])?.by(bits::bit_and_udaf())),
+    Function(&["bit_or"], |group| group.takes(&[Long])?.by(bits::bit_or_udaf())),
+    Function(&["bit_xor"], |group| group.takes(&[Long])?.by(bits::bit_xor_udaf())),
+    Function(&["variance", "var_samp"], |group| group.takes(&[Double])?.by_built_in("variance")),
+    Function(&["stddev", "stddev_samp", "std"], |group| {
+        group.takes(&[Double])?.by_built_in("stddev")
+    }),
+    Function(&["var_pop"], population_variance),
+    Function(&["stddev_pop"], |group| group.call.scope.call("sqrt", [population_variance(group)?])),
+    Function(&["corr"], |group| pairs(group)?.by_built_in("corr")),
+    Function(&["covar_samp"], |group| pairs(group)?.by(covariance::covar_samp_udaf())),
+    Function(&["covar_pop"], |group| pairs(group)?.by(covariance::covar_pop_udaf())),
+    Function(&["regr_count"], |group| count(pairs(group)?)),
+    Function(&["regr_avgx"], |group| pairs(group)?.by(regr::regr_avgx_udaf())),
+    Function(&["regr_avgy"], |group| pairs(group)?.by(regr::regr_avgy_udaf())),
+    Function(&["regr_slope"], |group| pairs(group)?.by(regr::regr_slope_udaf())),
+    Function(&["regr_intercept"], |group| pairs(group)?.by(regr::regr_intercept_udaf())),
+    Function(&["regr_r2"], |group| pairs(group)?.by(regr::regr_r2_udaf())),
+    Function(&["first", "first_value", "any_value"], |group| at_end(group, "first")),
+    Function(&["last", "last_value"], |group| at_end(group, "last")),
+    Function(&["max_by"], |group| by_key(group, true)),
+    Function(&["min_by"], |group| by_key(group, false)),
+    Function(&["collect_list", "array_agg"], collect),
+    Function(&["collect_set"], |mut group| {
+        group.clauses.distinct = true;
+        collect(group)
+    }),
+    Function(&["listagg", "string_agg"], |group| {
+        group.with(|call| call.or(1, "").takes(&[Text, Text]))?.by_built_in("string_agg")
+    }),
+    Function(&["time_decay"], time_decay),
+    Function(&["weighted_sum"], |group| {
+        group.takes(&[Number, Text, Text])?.by_built_in("weighted_sum")
+    }),
+    Function(&["session_keywords"], |group| group.takes(&[Text])?.by_built_in("session_keywords")),
+];
+
+fn pairs(group: Group) -> Result<Group> {
+    group.takes(&[Double, Double])
+}
+
+/// The rows, or the distinct ones, in which no argument is null.
+fn count(mut group: Group) -> Result<Expr> {
+    group.call.counts(!group.call.args.is_empty())?;
+    let is_distinct = std::mem::take(&mut group.clauses.distinct);
+    if group.call.args.len() > 1 {
+        let fields = group
+            .call
+            .args
+            .iter()
+            .enumerate()
+            .flat_map(|(at, arg)| [lit(at.to_string()), arg.clone()]);
+        let row = if is_distinct {
+            group.call.scope.call("named_struct", Vec::from_iter(fields))?
+        } else {
+            lit(1)
+        };
+        group = group.without_nulls().of([row])?;
+    }
+    if is_distinct { group.by_built_in("count_distinct") } else { group.by(count::count_udaf()) }
+}
+
+fn addends(group: Group) -> Result<Group> {
+    match group.call.kind(0) {
+        span if is_interval(&span) => group.takes(&[Any])?.with(|call| call.cast(0, &ELAPSED)),
+        _ => group.takes(&[Number]),
+    }
+}
+
+fn sum(group: Group) -> Result<Expr> {
+    let group = addends(group)?;
+    let (scope, kind) = (group.call.scope, group.call.kind(0));
+    let to = match kind {
+        Decimal128(digits, scale) => types::decimal(i32::from(digits) + 10, scale.into()),
+        _ if kind.is_integer() => Int64,
+        _ if kind.is_floating() => Float64,
+        _ => ELAPSED,
+    };
+    // In a window DataFusion's sum is quicker. It would wrap, but not with ten digits to spare, and
+    // it would let the rounding errors of doubles stay behind when they leave a frame.
+    let total = match types::shape(&kind) {
+        _ if group.clauses.over.is_none() || group.clauses.distinct => group.by_built_in("sum"),
+        Some((..=28, scale)) => {
+            group.with(|call| call.cast(0, &types::decimal(28, scale)))?.by(sum::sum_udaf())
+        }
+        None if kind == Float64 && windows::only_grows(&group) => group.by(sum::sum_udaf()),
+        _ => group.by_built_in("sum"),
+    };
+    scope.cast(total?, &to)
+}
+
+fn average(group: Group) -> Result<Expr> {
+    let group = addends(group)?;
+    let (scope, kind) = (group.call.scope, group.call.kind(0));
+    let quotient = |total| scope.call("/", [total, group.aggregate("count")?]);
+    match kind {
+        Decimal128(digits, scale) => {
+            let to = types::decimal(i32::from(digits) + 4, i32::from(scale) + 4);
+            scope.cast(quotient(group.aggregate("sum")?)?, &to)
+        }
+        ELAPSED => quotient(group.aggregate("sum")?),
+        _ if windows::only_grows(&group) => group.takes(&[Double])?.by(average::avg_udaf()),
+        _ => group.by_built_in("avg"),
+    }
+}
+
+fn extreme(mut group: Group, name: &str) -> Result<Expr> {
+    group.call.counts(group.call.args.len() == 1)?;
+    group.clauses.distinct = false;
+    match name {
+        _ if group.clauses.over.is_none() || group.call.kind(0).is_nested() => {
+            group.by_built_in(name)
+        }
+        "min" => group.by(min_max::min_udaf()),
+        _ => group.by(min_max::max_udaf()),
+    }
+}
+
+fn population_variance(group: Group) -> Result<Expr> {
+    let group = group.takes(&[Double])?;
+    let (scope, count) = (group.call.scope, group.aggregate("count")?);
+    let share = scope.call("/", [scope.call("-", [count.clone(), lit(1)])?, count.clone()])?;
+    scope.call(
+        "if",
+        [count.eq(lit(1i64)), lit(0.0), scope.call("*", [group.aggregate("variance")?, share])?],
+    )
+}
+
+/// `first` or `last`, which skip nulls only if they are told to.
+fn at_end(group: Group, name: &str) -> Result<Expr> {
+    let group = group.with(|call| {
+        let call = call.or(1, false);
+        call.counts(call.args.len() == 2).map(|()| call)
+    })?;
+    let skips_nulls = group.call.constant(1)? || group.clauses.ignore_nulls;
+    let mut group = group.of(&group.call.args[..1])?;
+    group.clauses.ignore_nulls = skips_nulls;
+    if group.clauses.over.is_some() && group.clauses.filter.is_none() {
+        return windows::at_end(group, name);
+    }
+    if skips_nulls { group.by_built_in(name) } else { minding_nulls(group, name) }
+}
+
+/// Our `first` and `last` skip nulls, so a second call finds whether the row that counts has one.
+fn minding_nulls(group: Group, name: &str) -> Result<Expr> {
+    let (scope, value) = (group.call.scope, &group.call.args[0]);
+    if value.nullable(scope.schema).is_ok_and(|is_nullable| !is_nullable) {
+        return group.by_built_in(name);
+    }
+    let has_value = group.of([value.clone().is_not_null()])?.by_built_in(name)?;
+    scope.call("case", [has_value, group.by_built_in(name)?])
+}
+
+/// The value in the row with the greatest or least key. Of equal keys, the last counts.
+fn by_key(group: Group, is_greatest: bool) -> Result<Expr> {
+    let [value, key] = group.call.clone().apart()?;
+    let mut group = group.of([value])?.when(key.clone().is_not_null());
+    group.clauses.order_by = vec![key.sort(is_greatest, false)];
+    minding_nulls(group, "last")
+}
+
+/// The values that are not null. With none, the list is empty.
+fn collect(group: Group) -> Result<Expr> {
+    let scope = group.call.scope;
+    let list = group.takes(&[Any])?.without_nulls().by_built_in("list")?;
+    scope.call("coalesce", [list, scope.call("array", [])?])
+}
+
+fn time_decay(mut group: Group) -> Result<Expr> {
+    if let [count, time] = group.call.args.as_slice() {
+        group = group.of([
+            count.clone(),
+            time.clone(),
+            lit("30 days"),
+            group.call.scope.now(),
+            null(&Null)?,
+        ])?;
+    }
+    group.takes(&[Number, Time, Text, Time, Double])?.by_built_in("time_decay")
+}
