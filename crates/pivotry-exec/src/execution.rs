@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
 use pivotry_base::{Notes, Result, WriteOptions};
 use pivotry_io::{Context, Output, Source};
 use pivotry_plan::planner::{Operator, Pass, Plan, SourceFacts};
@@ -39,6 +40,13 @@ pub(crate) enum Started {
 }
 
 impl Started {
+    pub(crate) fn schema(&self) -> SchemaRef {
+        match self {
+            Self::Passes(_, passes) => passes[0].schema(),
+            Self::Stream(stream) => Arc::clone(&stream.schema),
+        }
+    }
+
     pub(crate) fn into_stream(self) -> Stream {
         match self {
             Self::Passes(scanner, passes) => scanner.stream(passes),

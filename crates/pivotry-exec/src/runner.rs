@@ -35,6 +35,12 @@ impl Runner {
         BATCHES_PER_PIECE * self.plan.thresholds().batch_rows
     }
 
+    /// The same means for another plan.
+    pub(crate) fn with_plan(&self, plan: Plan) -> Self {
+        let (context, progress) = (self.context.clone(), self.progress.clone());
+        Self { plan, pool: Arc::clone(&self.pool), context, progress }
+    }
+
     /// What one grouping or sort may hold. Its result is still there while the next one fills.
     pub(crate) fn state_bytes(&self) -> usize {
         let sharing = self.plan.holding_steps().clamp(1, 2);

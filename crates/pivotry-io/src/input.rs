@@ -96,7 +96,8 @@ pub(crate) fn options_for_text<'a>(
 ) -> Result<ReadOptions> {
     let mut options = options.clone();
     options.types.retain(|name, _| keys.clone().all(|(key, _)| key != name));
-    match options.types.keys().next().zip(stored) {
+    let typed = options.typed_columns().next().cloned();
+    match typed.zip(stored) {
         Some((name, file)) => {
             Err(Error::job(format!("--type is for text, but {file} stores the type of '{name}'"))
                 .with_help("cast the column in an expression"))

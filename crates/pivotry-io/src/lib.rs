@@ -34,7 +34,9 @@ pub use folders::FolderKey;
 pub use input::{Input, open};
 pub use memory::from_batches;
 pub use named::Named;
-pub use output::{Output, check_apart, check_output, create, put_in_place, real_path};
+pub use output::{
+    Output, check_apart, check_output, create, output_format, put_in_place, real_path,
+};
 pub use reader::from_reader;
 pub use scratch::{Scratch, ScratchTable, Stored};
 pub use sink::{Append, Block, BlockSize, Copied, CopiedColumn, Sink};

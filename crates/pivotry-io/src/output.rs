@@ -48,6 +48,11 @@ pub fn check_output(output: &Output, inputs: &[Input], options: &WriteOptions) -
     }
 }
 
+/// The format in which an output is written.
+pub fn output_format(output: &Output, options: &WriteOptions) -> Result<Format> {
+    Ok(FileFormat::of(output, options)?.format)
+}
+
 /// Refuses a second file of a run, such as its rejects, that the output would replace.
 pub fn check_apart(output: &Output, other: &Path, flag: &str) -> Result<()> {
     match output {

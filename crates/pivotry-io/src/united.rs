@@ -122,7 +122,8 @@ fn folder_columns(
         }
     }
     let typed = columns.into_iter().map(|(name, values)| {
-        let values = match options.types.get(name) {
+        let values = match options.types.get(name).or(options.type_by_ending(name).map(|own| own.1))
+        {
             None => text::type_fields(&values)?,
             Some(wanted) => {
                 let texts: ArrayRef = Arc::new(StringArray::from(values));

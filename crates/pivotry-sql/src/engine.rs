@@ -7,7 +7,7 @@ use arrow::datatypes::SchemaRef;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::optimizer::Optimizer;
 use datafusion::prelude::SessionConfig;
-use pivotry_base::{BATCH_ROWS, Result, WriteOptions};
+use pivotry_base::{BATCH_ROWS, ReadOptions, Result, WriteOptions};
 use pivotry_exec::{Executor, Workers};
 use pivotry_io::{Context, Named, Output};
 use pivotry_kernels::expr::Zone;
@@ -30,6 +30,8 @@ pub struct Engine {
     pub context: Context,
     /// The job's own file, which is no table.
     pub job_file: Option<PathBuf>,
+    /// How the tables other than a step's input are read.
+    pub read: ReadOptions,
     /// What the run writes, which must not be one of the tables.
     pub output: (Output, WriteOptions),
 }

@@ -1,5 +1,7 @@
 //! The tables of a query: the step's input, and those others that the step allows.
 
+use std::collections::HashMap;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema, SchemaRef};
@@ -10,8 +12,8 @@ use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, TableSource, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use pivotry_base::coded::value_type;
-use pivotry_base::{Error, ReadOptions, Result, names};
-use pivotry_io::{Input, Named, Source};
+use pivotry_base::{Error, Result, names};
+use pivotry_io::{Input, Named, Output, Source};
 use pivotry_plan::job::{Sql, Text};
 use pivotry_plan::planner::Environment;
 
@@ -20,12 +22,17 @@ use crate::Engine;
 /// Stands for any table in the data folder.
 const ANY: &str = "*";
 
+/// The key of the metadata of a field that `*` leaves out.
+pub(crate) const HIDDEN: &str = "pivotry:hidden";
+
 /// A table as DataFusion's planner sees it. Every scan of it is replaced before the plan runs.
 #[derive(Clone)]
 pub(crate) struct Table {
     /// `None` for the step's input.
     pub(crate) source: Option<Arc<dyn Source>>,
     pub(crate) schema: SchemaRef,
+    /// The places of the columns that `*` leaves out.
+    hidden: Vec<usize>,
 }
 
 impl Engine {
@@ -38,10 +45,27 @@ impl Engine {
         environment: &Environment,
     ) -> Result<Arc<dyn TableSource>> {
         let table = match place(name, step, self.data(environment))? {
-            None => Table { source: None, schema: Arc::clone(input) },
+            None => {
+                let names = || input.fields().iter().map(|field| field.name().as_str());
+                let place = |name: &Text| {
+                    names::find(name, names()).map_err(|error| error.at(name.location()))
+                };
+                let hidden = step.hide.iter().flat_map(Text::items).map(|name| place(&name));
+                Table {
+                    source: None,
+                    schema: Arc::clone(input),
+                    hidden: hidden.collect::<Result<_>>()?,
+                }
+            }
             Some(place) => {
+                // A collection is locked, and is read before it is replaced.
+                let own = Output::Path(environment.data.join(format!("{name}.parquet")));
+                if environment.collection.is_none() || self.output.0 != own {
+                    pivotry_io::check_output(&self.output.0, from_ref(&place), &self.output.1)
+                        .map_err(|error| error.at(name.location()))?;
+                }
                 let source = self.open(place).map_err(|error| error.at(name.location()))?;
-                Table { schema: source.schema(), source: Some(source) }
+                Table { schema: source.schema(), source: Some(source), hidden: Vec::new() }
             }
         };
         Ok(provider_as_source(Arc::new(table)))
@@ -52,10 +76,8 @@ impl Engine {
     }
 
     fn open(&self, place: Input) -> Result<Arc<dyn Source>> {
-        let (inputs, (output, options)) = ([place], &self.output);
-        pivotry_io::check_output(output, &inputs, options)?;
         self.pool.install(|| {
-            let source = pivotry_io::open(&inputs, &ReadOptions::default(), &self.context)?;
+            let source = pivotry_io::open(&[place], &self.read, &self.context)?;
             Ok(source.settled()?.unwrap_or(source))
         })
     }
@@ -94,10 +116,14 @@ pub(crate) fn place(name: &Text, step: &Sql, data: Named) -> Result<Option<Input
 impl TableProvider for Table {
     /// A category is just its value to SQL, and nothing is taken from what a file says of its nulls.
     fn schema(&self) -> SchemaRef {
-        let plain = |field: &Arc<Field>| {
+        let plain = |(at, field): (usize, &Arc<Field>)| {
+            let hidden = self.hidden.contains(&at).then(|| (HIDDEN.to_owned(), "true".to_owned()));
             Field::new(field.name(), value_type(field.data_type()).clone(), true)
+                .with_metadata(HashMap::from_iter(hidden))
         };
-        Arc::new(Schema::new(self.schema.fields().iter().map(plain).collect::<Vec<_>>()))
+        Arc::new(Schema::new(
+            self.schema.fields().iter().enumerate().map(plain).collect::<Vec<_>>(),
+        ))
     }
 
     fn table_type(&self) -> TableType {

@@ -45,8 +45,8 @@ pub use pivotry_exec::{
 };
 pub use pivotry_kernels::Thresholds;
 pub use pivotry_plan::job::{
-    Aggregate, Explode, Foreign, Hold, Ingest, Job, Order, Others, Otherwise, Pivot, PivotValue,
-    Require, Spread, Sql, Step, Tables, Text, Totals, Unpivot,
+    Aggregate, Collection, Explode, Foreign, Hold, Ingest, Job, Order, Others, Otherwise, Pivot,
+    PivotValue, Require, Spread, Sql, Step, Tables, Text, Totals, Unpivot,
 };
 pub use pivotry_plan::planner::Import;
 pub use rayon;

@@ -9,6 +9,7 @@ use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::concat_batches;
 use pivotry_exec::{Incremental, Opens, Runner, Workers};
 use pivotry_io::{Context, Input, Named, Output};
+use pivotry_plan::job::Target;
 use pivotry_plan::planner::{Environment, Plan};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -154,8 +155,12 @@ impl Run {
 
     /// Writes the result to the job's [output](Self::output), or else to standard output. An
     /// [incremental](Self::incremental) job keeps its state beside a file that it writes.
-    pub fn write(self) -> Result<Report> {
+    pub fn write(mut self) -> Result<Report> {
         let (output, incremental) = (self.destination(), self.as_incremental()?);
+        let shared = self.with_state().filter(|_| self.job.collection.is_some());
+        let is_own_table = self.job.output.is_none();
+        let target = Target { is_own_table, keeps_state: incremental.is_some() };
+        self.environment.warnings = self.job.check_target(target)?;
         let (inputs, options) = (self.inputs(), self.job.write.clone());
         let rejects = self.job.read.rejects.clone();
         let (mut runner, open) = self.prepare()?;
@@ -167,7 +172,10 @@ impl Run {
         {
             return report;
         }
-        let mut report = runner.write(open, &output, &options)?;
+        let mut report = match shared {
+            Some(job) => job.replace(&mut runner, open)?,
+            None => runner.write(open, &output, &options)?,
+        };
         report.update = incremental.map(|_| Update::Afresh("its input is a stream".to_owned()));
         Ok(report)
     }
@@ -230,21 +238,27 @@ impl Run {
 
     /// The job as one that keeps a state, if it is one and has a place for that.
     fn as_incremental(&self) -> Result<Option<Incremental>> {
-        let Job { incremental, keep_deleted, ref write, .. } = self.job;
+        let Job { incremental, keep_deleted, .. } = self.job;
         if keep_deleted && !incremental {
             return Err(Error::job("`keep_deleted` needs a state to keep rows in")
                 .with_help("add `incremental: true`"));
         }
         let has_files = matches!(self.rows, Given::Files) && !self.inputs().is_empty();
-        let output = self.job.output_path().filter(|_| incremental && has_files);
-        Ok(output.filter(|_| self.destination().is_atomic()).map(|output| Incremental {
+        Ok(self.with_state().filter(|_| incremental && has_files))
+    }
+
+    /// The job as one that works in the folder beside its output, if that is a file.
+    fn with_state(&self) -> Option<Incremental> {
+        let appends = self.job.collection.as_ref().is_some_and(|collection| collection.append);
+        let output = self.job.output_path().filter(|_| self.destination().is_atomic())?;
+        Some(Incremental {
             inputs: self.inputs(),
             read: self.read_options(),
             output,
-            write: write.clone(),
-            keep_deleted,
+            write: self.job.write.clone(),
+            keep_deleted: self.job.keep_deleted || appends,
             reset: self.reset,
-        }))
+        })
     }
 
     fn inputs(&self) -> Vec<Input> {
@@ -279,9 +293,11 @@ impl Run {
     /// Checks the job, and gives what runs it and what opens its input.
     fn prepare(self) -> Result<(Runner, impl Opens)> {
         self.job.tables.check()?;
+        self.job.collection.iter().try_for_each(|own| own.check(self.job.incremental))?;
         let (inputs, read, named) = (self.inputs(), self.read_options(), self.named());
         let absent = named.iter().filter(|named| named.exists()).flat_map(Named::absent);
-        let warnings = absent.map(|name| format!("found no files for '{name}'")).collect();
+        let absent = absent.map(|name| format!("found no files for '{name}'"));
+        let warnings = absent.chain(self.environment.warnings.iter().cloned()).collect();
         #[cfg(feature = "sql")]
         let output = (self.destination(), self.job.write.clone());
         let Self {
@@ -292,6 +308,7 @@ impl Run {
         let environment = Environment {
             timezone: context.timezone.clone(),
             hold: job.hold,
+            collection: job.collection,
             data: job.tables.folder(),
             warnings,
             #[cfg(feature = "sql")]
@@ -299,6 +316,7 @@ impl Run {
                 pool: Arc::clone(&pool),
                 context: context.clone(),
                 job_file: job.tables.job_file,
+                read: read.for_other_tables(),
                 output,
             })),
             ..environment

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::{
-    Aggregate, Explode, Format, Hold, Job, Pivot, ReadOptions, Require, Run, Spread, Sql, Step,
-    Text, Unpivot,
+    Aggregate, Collection, Explode, Format, Hold, Job, Pivot, ReadOptions, Require, Run, Spread,
+    Sql, Step, Text, Unpivot,
 };
 
 fn texts(items: impl IntoIterator<Item = impl Into<Text>>) -> Vec<Text> {
@@ -75,6 +75,11 @@ impl Run {
         self.step(Step::Set(texts(items)))
     }
 
+    /// Adds those of these columns that the rows lack, such as `0 as discount`.
+    pub fn ensure(self, columns: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        self.step(Step::Ensure(texts(columns)))
+    }
+
     /// Removes columns, nested ones too.
     pub fn drop(self, columns: impl IntoIterator<Item = impl Into<Text>>) -> Self {
         self.step(Step::Drop(texts(columns)))
@@ -116,6 +121,12 @@ impl Run {
     /// Keeps an input row out of the result until its `time` lies more than `delay` before now.
     pub fn hold(mut self, time: impl Into<Text>, delay: Duration) -> Self {
         self.job.hold = Some(Hold { time: time.into(), delay, before: None });
+        self
+    }
+
+    /// Makes the output a collection, which other jobs may share.
+    pub fn collection(mut self, collection: Collection) -> Self {
+        self.job.collection = Some(collection);
         self
     }
 

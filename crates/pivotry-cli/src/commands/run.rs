@@ -35,7 +35,7 @@ pub struct Flags {
 
 #[derive(Args)]
 pub struct JobFile {
-    /// The job file, in YAML or JSON: native, or of Elasticsearch, XMPro, StreamSets or DataStage
+    /// The job file, in YAML or JSON: native, or of Elasticsearch, Fusion, XMPro, StreamSets or DataStage
     #[arg(value_name = "JOB")]
     path: PathBuf,
     /// Read this in place of the job's own input

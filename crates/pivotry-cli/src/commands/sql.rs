@@ -43,7 +43,7 @@ pub struct Flags {
 }
 
 pub fn run(Flags { query, inputs, as_, tables, data, shared }: Flags) -> Result<()> {
-    let steps = vec![Sql { query, as_, tables }.into()];
+    let steps = vec![Sql { query, as_, tables, ..Sql::default() }.into()];
     let tables = Tables { data, ..Tables::default() };
     execute(Job { input: inputs.paths, tables, steps, ..Job::default() }, &shared, false)
 }

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::changes::{Changes, Rules, Standing};
 use super::folder::Folder;
 use super::manifest::{Entry, JobState, without_defaults};
-use super::parts::Part;
 use super::{Incremental, Runner};
 
 /// How the job and its files stand to a state.
@@ -36,7 +35,14 @@ impl Incremental {
         let Some(listed) = list(&self.inputs, may_be_gone)? else { return Ok(None) };
         let rules =
             Rules { names_count: self.read.filename.is_some(), keep_deleted: self.keep_deleted };
-        let changes = Changes::find(listed, ledger, rules, folder)?;
+        let mut changes = Changes::find(listed, ledger, rules, folder)?;
+        let (appends, mut has_moved) = (Self::appends(&runner.plan), false);
+        // A job that appends cannot count again, so it follows its files wherever they go.
+        if appends && let Some(moved) = changes.after_renaming(ledger) {
+            let Some(listed) = list(&self.inputs, may_be_gone)? else { return Ok(None) };
+            (changes, has_moved) = (Changes::find(listed, &moved, rules, folder)?, true);
+        }
+        changes.is_reordered &= !appends;
 
         let (mut job, mut read) = (runner.plan.identity(), self.read.clone());
         // Its path depends on where the job is run from.
@@ -45,16 +51,20 @@ impl Incremental {
         let job = without_defaults(job);
         let has_rejects = rejects.as_ref().is_none_or(|path| path.exists());
         let rejects = rejects.map(|path| path.display().to_string());
-        let write = without_defaults(json!({ "output": self.write, "rejects": rejects }));
+        let stamps = runner.plan.collection().map(|own| (own.id_column(), &own.stamps));
+        let write = json!({ "output": self.write, "rejects": rejects, "stamps": stamps });
+        let write = without_defaults(write);
 
         let outdated = match earlier {
             None => None,
             Some(earlier) if earlier.job != job => Some("the job has changed".to_owned()),
-            Some(earlier) if runner.plan.holds_rows() && runner.plan.now() < earlier.now => {
+            Some(earlier)
+                if !appends && runner.plan.holds_rows() && runner.plan.now() < earlier.now =>
+            {
                 Some("the clock is behind that of the last run".to_owned())
             }
             Some(earlier) => match self.outdating_change(&changes) {
-                None if !is_intact(earlier.states.as_ref(), ledger, folder)? => {
+                None if !is_intact(Some(earlier), ledger, folder)? => {
                     Some(format!("{} is damaged", folder.name()))
                 }
                 change => change,
@@ -67,6 +77,7 @@ impl Incremental {
             && earlier.is_some_and(is_spelt_alike)
             && earlier.is_some_and(|earlier| earlier.is_final && earlier.write == write)
             && has_rejects
+            && !has_moved
             && changes.files.len() == ledger.len()
             && standings.all(|standing| matches!(standing, Standing::Counted | Standing::Kept));
         Ok(Some(Assessment { changes, job, write, outdated, is_current }))
@@ -85,14 +96,15 @@ impl Incremental {
 
 /// Whether the parts that a run would read are as they were written, and the others are there.
 pub(super) fn is_intact<'a>(
-    states: Option<&Part>,
+    state: Option<&JobState>,
     ledger: impl IntoIterator<Item = &'a Entry>,
     folder: &Folder,
 ) -> Result<bool> {
     let stretches = ledger.into_iter().flat_map(|file| &file.stretches);
     let retained = stretches
         .flat_map(|stretch| stretch.retained.iter().map(|part| (part, stretch.merged.is_none())));
-    let parts: Vec<_> = retained.chain(states.map(|part| (part, true))).collect();
+    let own = state.into_iter().flat_map(JobState::own_parts);
+    let parts: Vec<_> = retained.chain(own.map(|part| (part, true))).collect();
     let checks = parts.into_par_iter().map(|(part, is_read)| {
         if is_read { part.is_intact(folder) } else { Ok(part.is_there(folder)) }
     });

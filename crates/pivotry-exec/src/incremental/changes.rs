@@ -1,6 +1,6 @@
 //! Compares the files that are there now with the ledger.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use pivotry_base::Result;
@@ -112,6 +112,22 @@ impl Changes {
         Ok(())
     }
 
+    /// The ledger with each renamed file under its new path, if there are any.
+    pub(super) fn after_renaming(&self, ledger: &[Entry]) -> Option<Vec<Entry>> {
+        let present = self.files.iter().filter(|file| file.listed.is_some());
+        let paths: HashMap<_, _> =
+            present.map(|file| (file.entry.identity, &file.entry.path)).collect();
+        let renamed = self.files.iter().filter(|file| file.standing == Standing::Renamed);
+        let renamed: HashSet<_> = renamed.map(|file| &file.entry.path).collect();
+        let moved = ledger.iter().map(|entry| {
+            match paths.get(&entry.identity).filter(|_| renamed.contains(&entry.path)) {
+                Some(&path) => Entry { path: path.clone(), is_deleted: false, ..entry.clone() },
+                None => entry.clone(),
+            }
+        });
+        (!renamed.is_empty()).then(|| moved.collect())
+    }
+
     /// Gives up all that was counted, but for the rows of deleted files if those are kept.
     pub(super) fn forget(&mut self, keep_deleted: bool) {
         self.files.retain(|file| {
@@ -217,8 +233,8 @@ impl File {
         };
         self.known = bytes.filter(|_| holds).map(|bytes| (bytes, counted.checksum.clone()));
         self.snapshot = snapshot.filter(|_| has_more || size != bytes || !holds);
-        let Entry { waiting, bookmark, checksum, stretches, .. } = counted.clone();
-        (entry.waiting, entry.bookmark) = (waiting, bookmark);
+        let Entry { waiting, bookmark, checksum, stretches, counted_tail, .. } = counted.clone();
+        (entry.waiting, entry.bookmark, entry.counted_tail) = (waiting, bookmark, counted_tail);
         (entry.checksum, entry.stretches) = (checksum, stretches);
         Ok(true)
     }

@@ -7,7 +7,8 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind::NotFound};
+use std::io;
+use std::io::ErrorKind::{AlreadyExists, NotFound};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -48,23 +49,42 @@ impl Folder {
         Ok(Self { path, output: output.to_owned(), context: context.clone() })
     }
 
-    /// Makes the folder, and waits until no other run has it. The lock ends with the file, or with
-    /// the process.
-    pub(super) fn lock(&self) -> Result<File> {
+    /// Does some work once no other run has the folder, and tidies up after it.
+    pub(super) fn locked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _lock = loop {
+            match self.try_lock() {
+                Ok(Some(lock)) => break lock,
+                Ok(None) => std::thread::sleep(LOCK_PATIENCE),
+                Err(error) => return Err(self.failed()(error)),
+            }
+            self.context.cancel.check()?;
+        };
+        let done = work();
+        self.sweep();
+        done
+    }
+
+    /// Makes the folder and locks it, unless another run has it or has just removed it. The lock ends
+    /// with the file, or with the process.
+    fn try_lock(&self) -> io::Result<Option<File>> {
         let mut builder = fs::DirBuilder::new();
         // The state holds the input's values, even where the output shows only their sums.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.path).map_err(self.failed())?;
-        let lock = File::options().append(true).create(true).open(self.path.join(LOCK));
-        let lock = lock.map_err(self.failed())?;
-        loop {
-            match lock.try_lock() {
-                Ok(()) => return Ok(lock),
-                Err(TryLockError::Error(error)) => return Err(self.failed()(error)),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PATIENCE),
-            }
-            self.context.cancel.check()?;
+        let lock = match builder.create(&self.path) {
+            Err(error) if error.kind() != AlreadyExists => return Err(error),
+            _ => File::options().append(true).create(true).open(self.path.join(LOCK)),
+        };
+        let lock = match lock {
+            Err(error) if error.kind() == NotFound && !self.path.is_symlink() => return Ok(None),
+            lock => lock?,
+        };
+        match lock.try_lock() {
+            #[cfg(unix)]
+            Ok(()) if std::os::unix::fs::MetadataExt::nlink(&lock.metadata()?) == 0 => Ok(None),
+            Ok(()) => Ok(Some(lock)),
+            Err(TryLockError::Error(error)) => Err(error),
+            Err(TryLockError::WouldBlock) => Ok(None),
         }
     }
 
@@ -111,29 +131,48 @@ impl Folder {
     /// Makes a manifest and the staged output the ones that count.
     pub(super) fn commit(&self, manifest: &mut Manifest) -> Result<()> {
         manifest.output = Checksum::of_path(&self.staged(), &self.context)?;
+        self.record(manifest, || sync_files(&self.staged()))?;
+        self.put_in_place()
+    }
+
+    /// Makes a manifest the one that counts, with the output as it stands.
+    pub(super) fn commit_state(&self, manifest: &Manifest) -> Result<()> {
+        self.record(manifest, || Ok(()))
+    }
+
+    fn record(
+        &self,
+        manifest: &Manifest,
+        sync: impl FnOnce() -> io::Result<()> + Send,
+    ) -> Result<()> {
         let (bytes, next) = (manifest.to_bytes()?, self.path.join(NEXT_MANIFEST));
         fs::write(&next, bytes).map_err(self.failed())?;
         // Syncs that wait together share a write of the file system's journal.
-        let sync_both = || sync_files(&next).and_then(|()| sync_names(&self.path));
-        let (output, state) = rayon::join(|| sync_files(&self.staged()), sync_both);
+        let (output, state) =
+            rayon::join(sync, || sync_files(&next).and_then(|()| sync_names(&self.path)));
         output.and(state).map_err(self.failed())?;
         self.context.cancel.check()?;
         // The old parts are about to be removed, so the old manifest must not return after a power cut.
         let renamed = fs::rename(&next, self.path.join(MANIFEST));
-        renamed.and_then(|()| sync_names(&self.path)).map_err(self.failed())?;
+        renamed.and_then(|()| sync_names(&self.path)).map_err(self.failed())
+    }
+
+    /// Replaces the output by the staged one.
+    pub(super) fn put_in_place(&self) -> Result<()> {
         put_in_place(&self.staged(), &self.output)
     }
 
     /// Moves the output into place, if the run that committed a manifest did not get to that.
     pub(super) fn finish_commit(&self, manifest: &Manifest) -> Result<()> {
         if self.is_output(&self.staged(), manifest)? {
-            put_in_place(&self.staged(), &self.output)?;
+            self.put_in_place()?;
         }
         Ok(())
     }
 
-    /// Removes all that the manifest on disk has no use for. What cannot be removed does no harm.
-    pub(super) fn sweep(&self) {
+    /// Removes all that the manifest on disk has no use for, and with no manifest the folder itself.
+    /// What cannot be removed does no harm.
+    fn sweep(&self) {
         let manifest = match self.read() {
             Ok(Found::State(manifest)) => manifest,
             Ok(Found::Nothing) => Manifest::default(),
@@ -145,6 +184,9 @@ impl Folder {
             if !entry.file_name().to_str().is_some_and(|name| used.contains(name)) {
                 remove(&entry.path()).ok();
             }
+        }
+        if cfg!(unix) && !self.path.join(MANIFEST).exists() {
+            fs::remove_file(self.path.join(LOCK)).and_then(|()| fs::remove_dir(&self.path)).ok();
         }
     }
 

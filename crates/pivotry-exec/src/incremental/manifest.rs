@@ -9,10 +9,14 @@ use pivotry_io::{Checksum, FolderKey};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::NATIVE_JOB;
 use super::parts::Part;
 
 /// The version of the format. It rises when an older release could misread a state.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+
+/// The version of a state that belongs to no collection, which the first release reads too.
+const PLAIN_FORMAT: u32 = 1;
 
 /// The first line of the file, which every version can read.
 #[derive(Serialize, Deserialize)]
@@ -41,6 +45,9 @@ pub(super) struct JobState {
     pub(super) write: Value,
     /// The clock of the run that wrote this, in microseconds since 1970.
     pub(super) now: i64,
+    /// That of the first run, if it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) first_run: Option<i64>,
     /// Whether the same input would give the same output at any later time.
     pub(super) is_final: bool,
     /// The input's columns that the job reads.
@@ -51,6 +58,9 @@ pub(super) struct JobState {
     pub(super) states: Option<Part>,
     /// Or else, why it cannot.
     pub(super) obstacle: Option<String>,
+    /// What a job that appends has in place of either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) appended: Option<Appended>,
     /// The rows of the merged stretches that were left out on their way into the states.
     pub(super) left_out: Noted,
     /// Rows that a filter ruled out unread, and that are therefore in no stretch.
@@ -59,6 +69,17 @@ pub(super) struct JobState {
     pub(super) rows_held: u64,
     /// The ledger, in the order of the rows.
     pub(super) files: Vec<Entry>,
+}
+
+/// What a job that appends keeps.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Appended {
+    /// Its rows in the output, in its own types.
+    pub(super) result: Part,
+    /// The input's rows that were not old enough.
+    pub(super) held: Option<Part>,
+    /// Those that were, if the steps see them again.
+    pub(super) counted: Stretch,
 }
 
 /// One input file in the ledger.
@@ -85,6 +106,9 @@ pub(super) struct Entry {
     pub(super) checksum: Checksum,
     /// The rows that have been read, in order.
     pub(super) stretches: Vec<Stretch>,
+    /// The rows after the bookmark that a job which appends has counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) counted_tail: Option<Part>,
 }
 
 /// Successive rows of one file, which are all kept in the same way.
@@ -118,7 +142,9 @@ impl Manifest {
         }
         let body = line(&short)?;
         let written_by = format!("Pivotry {}", env!("CARGO_PKG_VERSION"));
-        let header = Header { format: FORMAT, written_by, checksum: Checksum::of_bytes(&body) };
+        let is_plain = self.jobs.keys().all(|key| key == NATIVE_JOB);
+        let format = if is_plain { PLAIN_FORMAT } else { FORMAT };
+        let header = Header { format, written_by, checksum: Checksum::of_bytes(&body) };
         Ok([line(&header)?, body].concat())
     }
 
@@ -149,12 +175,27 @@ impl Manifest {
     pub(super) fn parts(&self) -> impl Iterator<Item = &Part> {
         self.jobs.values().flat_map(|job| {
             let stretches = job.files.iter().flat_map(|file| &file.stretches);
-            stretches.flat_map(|stretch| &stretch.retained).chain(&job.states)
+            stretches.flat_map(|stretch| &stretch.retained).chain(job.own_parts())
         })
+    }
+
+    /// Records that the output may lack the rows of some jobs, so that their next runs write them.
+    pub(super) fn unwrite(&mut self, is_lacking: impl Fn(&str) -> bool) {
+        let lacking = self.jobs.iter_mut().filter(|(key, _)| is_lacking(key));
+        lacking.for_each(|(_, job)| job.write = Value::Null);
     }
 }
 
 impl JobState {
+    /// Its parts that belong to no stretch of the ledger.
+    pub(super) fn own_parts(&self) -> impl Iterator<Item = &Part> {
+        let appended = self.appended.iter().flat_map(|Appended { result, held, counted }| {
+            [result].into_iter().chain(held).chain(&counted.retained)
+        });
+        let tails = self.files.iter().filter_map(|file| file.counted_tail.as_ref());
+        self.states.iter().chain(appended).chain(tails)
+    }
+
     fn bookmarks(&mut self) -> impl Iterator<Item = &mut Bookmark> {
         self.files.iter_mut().filter_map(|file| file.bookmark.as_mut())
     }

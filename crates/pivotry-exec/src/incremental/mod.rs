@@ -7,10 +7,15 @@
 //! A run ([`update`]) locks the [`folder`], compares the files with the ledger ([`changes`],
 //! [`assessment`]), counts what is new ([`round`]) and commits. Whenever it is unsure that what was
 //! counted still holds, it counts everything again and says why.
+//!
+//! Jobs may share an output as a [`collection`]. One that only adds to its result ([`append`]) has a
+//! ledger too, but keeps that result in place of states.
 
+mod append;
 mod arranged;
 mod assessment;
 mod changes;
+mod collection;
 mod folder;
 mod manifest;
 mod numbering;
@@ -18,19 +23,21 @@ mod parts;
 mod round;
 mod spans;
 mod status;
+mod uncounted;
 mod update;
 
 use std::path::PathBuf;
 
 use pivotry_base::{ReadOptions, WriteOptions};
 use pivotry_io::Input;
+use pivotry_plan::planner::Plan;
 use serde::Serialize;
 
 pub use self::changes::Standing;
 pub use self::status::{FileStatus, Status};
 use crate::Runner;
 
-/// The id under which a manifest holds a native job, which has its output to itself.
+/// The key under which a manifest holds a job that has its output to itself.
 const NATIVE_JOB: &str = "native";
 
 /// What an incremental job reads and writes. Its steps are the [`Runner`]'s.
@@ -47,6 +54,22 @@ pub struct Incremental {
     pub keep_deleted: bool,
     /// Whatever has been counted is given up.
     pub reset: bool,
+}
+
+impl Incremental {
+    /// The key of a plan's job in a manifest.
+    fn key(plan: &Plan) -> String {
+        plan.collection().map_or(NATIVE_JOB.to_owned(), |own| format!("collection/{}", own.id))
+    }
+
+    /// Whether a run of one of these jobs leaves the other's rows in the output.
+    fn can_share(key: &str, other: &str) -> bool {
+        key != NATIVE_JOB && other != NATIVE_JOB
+    }
+
+    fn appends(plan: &Plan) -> bool {
+        plan.collection().is_some_and(|collection| collection.append)
+    }
 }
 
 /// What a run of an incremental job did with its state.

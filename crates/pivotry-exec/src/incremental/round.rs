@@ -11,7 +11,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema};
 use pivotry_base::{Batches, Cause, Error, Notes, Result, Scan};
 use pivotry_io::arrivals::{Arrivals, Outdated, SavedSchema};
-use pivotry_io::{Output, Piece, Source};
+use pivotry_io::{Piece, Source};
 use pivotry_kernels::renumber;
 use pivotry_plan::planner::{Merging, Pass, SourceFacts, Stage};
 use rayon::prelude::*;
@@ -47,6 +47,10 @@ pub(super) struct Counted {
     /// Rows of the input files, and of those the ones that were not decoded.
     pub(super) rows_read: u64,
     pub(super) rows_skipped: u64,
+    /// Whether there is a new output.
+    pub(super) is_staged: bool,
+    /// The job's rows in a collection that it replaces.
+    pub(super) replaced: u64,
 }
 
 impl Round<'_> {
@@ -94,8 +98,7 @@ impl Round<'_> {
         }
         execution.earlier = states.as_ref().map(|part| self.load(part, &slots)).transpose()?;
         let started = execution.start(&arranged::source(source.schema(), slots))?;
-        self.folder.clear_stage()?;
-        execution.write(started, &Output::Path(self.folder.staged()), &self.job.write)?;
+        let replaced = self.job.stage(self.folder, execution, started)?;
         notes.add(&reading.so_far());
 
         let rows_read = rows_skipped + spans.iter().map(Span::rows_read).sum::<u64>();
@@ -115,14 +118,17 @@ impl Round<'_> {
             columns: SavedSchema::of(&columns)?,
             unpivoted: stage.unpivoted.clone(),
             states,
-            obstacle: merging.err(),
+            // Kept rows are the way of a collection's queries, and nothing to tell of at each run.
+            obstacle: merging
+                .err()
+                .filter(|_| plan.collection().is_none() || !self.job.keep_deleted),
             left_out,
             rows_skipped: rows_skipped + self.earlier.map_or(0, |earlier| earlier.rows_skipped),
             rows_held,
             files,
             ..JobState::default()
         };
-        Ok(Ok(Counted { state, rows_read, rows_skipped }))
+        Ok(Ok(Counted { state, rows_read, rows_skipped, is_staged: true, replaced }))
     }
 
     /// Whether what was counted was read with the columns and types that hold now.
@@ -286,7 +292,7 @@ impl Round<'_> {
 }
 
 /// The source as the plan wants its text read, with the plan's one pass over it and what follows.
-fn first_stage(
+pub(super) fn first_stage(
     execution: &Execution,
     source: &Arc<dyn Source>,
 ) -> Result<(Arc<dyn Source>, Pass, Stage)> {

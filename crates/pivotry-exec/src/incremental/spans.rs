@@ -58,7 +58,7 @@ impl Span {
     }
 }
 
-fn retained(part: &Part, folder: &Folder, schema: &SchemaRef) -> Arc<dyn Piece> {
+pub(super) fn retained(part: &Part, folder: &Folder, schema: &SchemaRef) -> Arc<dyn Piece> {
     Arc::new(Retained { part: part.clone(), folder: folder.clone(), schema: Arc::clone(schema) })
 }
 

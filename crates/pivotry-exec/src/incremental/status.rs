@@ -7,7 +7,7 @@ use pivotry_base::{Error, Result};
 use super::changes::{File, Standing};
 use super::folder::{Folder, Found};
 use super::manifest::Manifest;
-use super::{Incremental, NATIVE_JOB, Update};
+use super::{Incremental, Update};
 use crate::Runner;
 
 /// How often to look at a state that runs keep changing.
@@ -63,7 +63,7 @@ impl Incremental {
             Found::Nothing => (Manifest::default(), None),
             Found::Damaged => (Manifest::default(), Some(format!("{} is damaged", folder.name()))),
         };
-        let earlier = manifest.jobs.get(NATIVE_JOB);
+        let earlier = manifest.jobs.get(&Self::key(&runner.plan));
         let assessment = runner.pool.install(|| self.assess(runner, folder, earlier))?;
         let assessment = assessment
             .ok_or_else(|| Error::job("an input is a stream, of which a job keeps no state"))?;

@@ -8,12 +8,14 @@ use super::changes::{Changes, File, Standing};
 use super::folder::{Folder, Found};
 use super::manifest::{Entry, JobState, Manifest};
 use super::round::{Counted, Round};
-use super::{Incremental, NATIVE_JOB, Update};
+use super::{Incremental, Update};
 use crate::execution::Clock;
 use crate::runner::report;
 use crate::{Report, Runner};
 
 const RESET_HELP: &str = "give up the rows of deleted files, and start afresh, with --reset";
+
+const NO_STATE: &str = "the output had no state";
 
 impl Incremental {
     /// Brings the output and its state up to date, once no other run has them. `None` if an input is
@@ -24,23 +26,24 @@ impl Incremental {
         if !folder.path.exists() && runner.pool.install(|| list(&self.inputs, false))?.is_none() {
             return Ok(None);
         }
-        let _lock = folder.lock()?;
-        runner.plan.renew_now();
-        let report = self.run_locked(runner, &folder);
-        folder.sweep();
-        report
+        folder.locked(|| self.run_locked(runner, &folder))
     }
 
-    fn run_locked(&self, runner: &Runner, folder: &Folder) -> Result<Option<Report>> {
-        let (pool, mut clock) = (&runner.pool, Clock::start());
-        let (mut manifest, lost) = self.manifest(folder)?;
+    fn run_locked(&self, runner: &mut Runner, folder: &Folder) -> Result<Option<Report>> {
+        let (key, mut clock) = (Self::key(&runner.plan), Clock::start());
+        let is_shared = runner.plan.collection().is_some();
+        let (mut manifest, lost) = self.manifest(folder, is_shared)?;
+        let earlier = manifest.jobs.remove(&key).filter(|_| !self.reset);
+        runner.plan.renew_now();
+        runner.plan.set_first_run(earlier.as_ref().and_then(|earlier| earlier.first_run));
+        let (runner, pool) = (&*runner, &runner.pool);
         pool.install(|| folder.finish_commit(&manifest))?;
-        let earlier = manifest.jobs.remove(NATIVE_JOB).filter(|_| !self.reset);
         let assessment = pool.install(|| self.assess(runner, folder, earlier.as_ref()))?;
         let Some(Assessment { changes, job, write, outdated, is_current }) = assessment else {
             return Ok(None);
         };
-        let has_output = earlier.is_some() && pool.install(|| folder.has_output(&manifest))?;
+        let has_state = earlier.is_some() || !manifest.jobs.is_empty();
+        let has_output = has_state && pool.install(|| folder.has_output(&manifest))?;
         clock.lap("compare");
         let unchanged = |clock: Clock, warnings| {
             let update = Some(Update::Unchanged);
@@ -54,7 +57,9 @@ impl Incremental {
             job: self,
             runner,
             folder,
-            retained_columns: self.check_deleted(&changes, earlier.as_ref(), &job)?,
+            retained_columns: self.check_deleted(&changes, earlier.as_ref(), &job, is_shared)?,
+            must_write: !has_output
+                || earlier.as_ref().is_none_or(|earlier| earlier.write != write),
             changes,
             earlier: earlier.as_ref(),
             rebuilt: lost,
@@ -69,35 +74,45 @@ impl Incremental {
             Attempt::Done(done) => *done,
             Attempt::AllWaiting(warnings) => return unchanged(counting.clock, warnings),
         };
-        let Counted { state, rows_read, rows_skipped } = counted;
+        let Counted { state, rows_read, rows_skipped, is_staged, replaced } = counted;
         report.warnings.extend(waiting(&state.files));
         if earlier.is_some() && !has_output {
             let output = self.output.display();
             report.warnings.push(format!("{output} was changed or deleted, and is written again"));
         }
-        report.update = Some(match (state.obstacle.clone(), counting.rebuilt) {
+        let is_unaccounted = replaced > 0 && earlier.is_none() && !self.reset;
+        let rebuilt = counting.rebuilt.or(is_unaccounted.then(|| NO_STATE.to_owned()));
+        report.update = Some(match (state.obstacle.clone(), rebuilt) {
+            _ if !is_staged => Update::Unchanged,
             (Some(obstacle), _) => Update::Afresh(obstacle),
             (None, Some(cause)) => Update::Rebuilt(cause),
             (None, None) => Update::Merged,
         });
-        manifest.jobs.insert(NATIVE_JOB.to_owned(), JobState { job, write, ..state });
-        pool.install(|| folder.commit(&mut manifest))?;
+        manifest.unwrite(|other| !has_output || !Self::can_share(other, &key));
+        let first_run = Some(runner.plan.first_run());
+        manifest.jobs.insert(key, JobState { job, write, first_run, ..state });
+        pool.install(|| match is_staged {
+            true => folder.commit(&mut manifest),
+            false => folder.commit_state(&manifest),
+        })?;
         counting.clock.lap("commit");
         Ok(Some(Report { rows_read, rows_skipped, phases: counting.clock.phases, ..report }))
     }
 
     /// The manifest to go on from, and why it is empty if the user would not expect that.
-    fn manifest(&self, folder: &Folder) -> Result<(Manifest, Option<String>)> {
+    pub(super) fn manifest(
+        &self,
+        folder: &Folder,
+        is_shared: bool,
+    ) -> Result<(Manifest, Option<String>)> {
         let lost = match folder.read() {
             Ok(Found::State(manifest)) => return Ok((manifest, None)),
             _ if self.reset => None,
             Err(error) => return Err(error),
-            Ok(Found::Nothing) => {
-                self.output.exists().then(|| "the output had no state".to_owned())
-            }
+            Ok(Found::Nothing) => (self.output.exists() && !is_shared).then(|| NO_STATE.to_owned()),
             Ok(Found::Damaged) => {
                 let damaged = format!("{} is damaged", folder.name());
-                if self.keep_deleted {
+                if self.keep_deleted || is_shared {
                     return Err(Error::data(damaged).with_help(RESET_HELP));
                 }
                 Some(damaged)
@@ -113,17 +128,20 @@ impl Incremental {
         changes: &Changes,
         earlier: Option<&'a JobState>,
         job: &serde_json::Value,
+        is_shared: bool,
     ) -> Result<Option<&'a SavedSchema>> {
-        let Some(earlier) = earlier.filter(|_| self.keep_deleted) else { return Ok(None) };
+        let Some(earlier) = earlier else { return Ok(None) };
         let was_keeping = earlier.job.get("keep_deleted").is_some();
+        if is_shared && was_keeping && earlier.job != *job {
+            return Err(Error::data("the job has changed since it counted its earlier rows")
+                .with_help("change it back, or count the files that are there now with --reset"));
+        } else if !self.keep_deleted {
+            return Ok(None);
+        }
         let with =
             |wanted: &[Standing]| changes.files.iter().find(|file| wanted.contains(&file.standing));
         if let Some(File { entry, .. }) = with(&[Standing::Changed]).filter(|_| was_keeping) {
-            return Err(Error::data(format!(
-                "{} has changed, and the rows that were counted of it would be lost",
-                entry.name
-            ))
-            .with_help("give the new file another name, or start afresh with --reset"));
+            return Err(rewritten(&entry.name));
         }
         let deleted = with(&[Standing::Deleted, Standing::Kept]).filter(|_| earlier.job != *job);
         let Some(File { entry, .. }) = deleted else { return Ok(None) };
@@ -135,6 +153,11 @@ impl Incremental {
         let message = format!("the job has changed, and would have to read {} again", entry.name);
         Err(Error::data(message).with_help(RESET_HELP))
     }
+}
+
+pub(super) fn rewritten(file: &str) -> Error {
+    Error::data(format!("{file} has changed, and the rows that were counted of it would be lost"))
+        .with_help("give the new file another name, or start afresh with --reset")
 }
 
 fn waiting<'a>(ledger: impl IntoIterator<Item = &'a Entry>) -> Vec<String> {
@@ -153,6 +176,8 @@ struct Counting<'a> {
     retained_columns: Option<&'a SavedSchema>,
     /// Why it is not.
     rebuilt: Option<String>,
+    /// The output is to be written even if no row is new.
+    must_write: bool,
     clock: Clock,
 }
 
@@ -164,6 +189,12 @@ enum Attempt {
 
 impl Counting<'_> {
     fn start_over(&mut self, cause: Option<String>) -> Result<()> {
+        if let Some(cause) = &cause
+            && self.earlier.is_some_and(|earlier| earlier.appended.is_some())
+        {
+            return Err(Error::data(format!("cannot add to the earlier result, since {cause}"))
+                .with_help(RESET_HELP));
+        }
         self.changes.forget(self.job.keep_deleted);
         (self.earlier, self.rebuilt) = (None, cause.or(self.rebuilt.take()));
         let ledger = self.changes.files.iter().map(|file| &file.entry);
@@ -202,7 +233,7 @@ impl Counting<'_> {
     }
 
     fn attempt(&mut self, tails: bool, has_tails: &mut bool) -> Result<Result<Attempt, Outdated>> {
-        let Self { job, runner, folder, earlier, retained_columns, .. } = *self;
+        let Self { job, runner, folder, earlier, retained_columns, must_write, .. } = *self;
         let files = self.changes.files.iter().map(|File { entry, snapshot, .. }| Arrival {
             name: &entry.name,
             keys: &entry.keys,
@@ -223,11 +254,15 @@ impl Counting<'_> {
             return Ok(Ok(Attempt::AllWaiting(waiting(&ledger))));
         };
         let round = Round { job, folder, arrivals: &arrivals, ledger, earlier, retained_columns };
-        let (counted, notes) = runner.attempt(
+        let stamped = runner.with_plan(runner.plan.stamped());
+        let (counted, notes) = stamped.attempt(
             || Ok(source),
             false,
             &mut self.clock,
-            |execution, source| round.run(execution, source),
+            |execution, source| match Incremental::appends(&runner.plan) {
+                true => round.append(execution, source, &runner.plan, must_write).map(Ok),
+                false => round.run(execution, source),
+            },
         )?;
         let report = report(&runner.progress, [&notes, runner.plan.notes()], &self.clock);
         Ok(counted.map(|counted| Attempt::Done(Box::new((counted, report)))))

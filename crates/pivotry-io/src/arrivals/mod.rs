@@ -46,6 +46,7 @@ pub struct Outcome {
 }
 
 /// The new rows of many files, as one table.
+#[derive(Clone)]
 pub struct Arrivals {
     /// `None` if every file is waiting.
     pub source: Option<Arc<dyn Source>>,

@@ -44,8 +44,14 @@ impl Rules {
         })
     }
 
-    /// The type that the user gave a column.
+    /// The type that the user gave a column, by its name or by its ending.
     pub fn stated_type(&self, column: &str) -> Option<&DataType> {
+        let by_ending = || self.named_type(self.options.type_by_ending(column)?.0);
+        self.named_type(column).or_else(by_ending)
+    }
+
+    /// The one that it has by its name. Only that holds for its lists and objects too.
+    pub fn named_type(&self, column: &str) -> Option<&DataType> {
         let exact = self.types.iter().find(|(name, _)| name == column);
         let alike = || self.types.iter().find(|(name, _)| same_letters(name, column));
         exact.or_else(alike).map(|(_, data_type)| data_type)
@@ -54,7 +60,7 @@ impl Rules {
 
 /// Refuses a `--type` for a column that no input has.
 pub(crate) fn check_typed_columns(schema: &Schema, options: &ReadOptions) -> Result<()> {
-    for name in options.types.keys() {
+    for name in options.typed_columns() {
         let names = schema.fields().iter().map(|field| field.name().as_str());
         find(name, names).map_err(|error| error.context("--type"))?;
     }

@@ -124,6 +124,16 @@ impl Shape {
                 && !words(shape).is_empty()
                 && null_words.contains(words(shape));
             match (rules.stated_type(name), shape.layout()) {
+                (Some(_), nested)
+                    if !matches!(nested, Layout::Flat(_)) && rules.named_type(name).is_none() =>
+                {
+                    nested
+                }
+                (Some(DataType::Float64), Layout::Flat(Reading::Integer))
+                    if !shape.scalars.facts.contains(Facts::NOT_FLOAT) =>
+                {
+                    Layout::Flat(Reading::Float)
+                }
                 (Some(stated), _) if is_text(stated) => Layout::Flat(Reading::Text),
                 // The usual readers are faster, and agree wherever they accept a value.
                 (Some(stated), Layout::Flat(found)) if found.data_type() == *stated => {

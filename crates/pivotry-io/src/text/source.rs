@@ -46,7 +46,7 @@ impl TextSource {
         let source = Self::new(files.into(), surveys)?;
         let names = || source.shape.members().map(|(name, _)| name.as_ref());
         let lacks_typed_column =
-            rules.options.types.keys().any(|name| find(name, names()).is_err());
+            rules.options.typed_columns().any(|name| find(name, names()).is_err());
         if lacks_typed_column && !source.is_settled() { source.settle() } else { Ok(source) }
     }
 

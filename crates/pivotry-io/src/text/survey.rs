@@ -169,6 +169,8 @@ fn study(file: &TextFile, span: Range<u64>) -> Result<Findings> {
 pub(super) struct TypeCheck {
     reader: Box<dyn Column>,
     /// What a value that fails is told.
+    /// The usual reader of the type, which is faster and takes fewer spellings.
+    quick: Option<Box<dyn Column>>,
     rule: String,
 }
 
@@ -178,14 +180,23 @@ impl TypeCheck {
         let stated = file.rules.stated_type(column).filter(|stated| !is_text(stated))?;
         let spelling =
             Spelling { rules: file.rules.clone(), origin: file.origin, has_comma: false };
-        let reader = spelling.column(&Reading::Stated(None, stated.clone()));
+        let reader = spelling.clone().column(&Reading::Stated(None, stated.clone()));
         let rule = format!("in column '{column}' is not of the type {}", type_name(stated));
-        Some(Self { reader, rule })
+        let usual = [Reading::Integer, Reading::Float];
+        let quick = usual.into_iter().find(|reading| reading.data_type() == *stated);
+        Some(Self { reader, quick: quick.map(|reading| spelling.column(&reading)), rule })
     }
 
     /// The places of the values that fail, in order, each with its error.
     pub fn failures(&mut self, cells: Cells) -> Result<Vec<(usize, Error)>> {
         let mut misfits = Vec::new();
+        if let Some(quick) = &mut self.quick {
+            quick.append(cells, &mut misfits)?;
+            quick.finish()?;
+            if std::mem::take(&mut misfits).is_empty() {
+                return Ok(Vec::new());
+            }
+        }
         self.reader.append(cells, &mut misfits)?;
         self.reader.finish()?;
         let failures = misfits.into_iter().map(|row| {

@@ -31,6 +31,11 @@ pub(super) trait Translate: Debug + Send + Sync {
         Ok(None)
     }
 
+    /// Refuses a run that it cannot do, or says what the run should report about its output.
+    fn check_target(&self, _target: Target) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Whether it reads all its input before it gives a row.
     fn groups(&self) -> bool {
         false
@@ -46,6 +51,15 @@ pub(super) trait Translate: Debug + Send + Sync {
     fn assumption(&self) -> Option<String> {
         None
     }
+}
+
+/// Where a run's result goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// To the table that the job names, rather than to a place that overrides it.
+    pub is_own_table: bool,
+    /// With a state beside it.
+    pub keeps_state: bool,
 }
 
 /// A stage of another product. The planner replaces it by native steps.
@@ -84,6 +98,10 @@ impl Foreign {
     /// What a run should report beside the [`warnings`](Self::warnings) that hold for any input.
     pub(crate) fn warnings_for(&self, input: &Schema) -> Vec<String> {
         self.stage.warnings(Columns::new(Some(input)))
+    }
+
+    pub(crate) fn check_target(&self, target: Target) -> Result<Option<String>> {
+        self.stage.check_target(target)
     }
 
     pub(crate) fn groups(&self) -> bool {

@@ -8,15 +8,16 @@ mod datastage;
 mod elasticsearch;
 mod exports;
 mod foreign;
+mod fusion;
 mod search;
-mod sql;
+pub(crate) mod sql;
 mod streamsets;
 mod values;
 mod xmpro;
 
 use pivotry_base::{Error, Result, names};
 
-pub use foreign::Foreign;
+pub use foreign::{Foreign, Target};
 
 use crate::job::{At, Job, Text};
 
@@ -33,7 +34,8 @@ struct Form {
 }
 
 /// The first that fits is taken.
-const FORMS: [Form; 7] = [
+const FORMS: [Form; 8] = [
+    fusion::AGGREGATION,
     xmpro::AGENT,
     streamsets::PIVOT,
     streamsets::FIELD_PIVOTER,

@@ -14,7 +14,7 @@ pub(super) fn label(name: &str) -> String {
     if is_word(name) { name.to_owned() } else { quoted(name, '"') }
 }
 
-pub(super) fn text(value: &str) -> String {
+pub(crate) fn text(value: &str) -> String {
     quoted(value, '\'')
 }
 
@@ -28,7 +28,7 @@ pub(super) fn item(column: &Text) -> Text {
 }
 
 /// `expression as name`, at the place of that name.
-pub(super) fn named(expression: &str, name: &Text) -> Text {
+pub(crate) fn named(expression: &str, name: &Text) -> Text {
     name.reworded(format!("{expression} as {}", label(name)))
 }
 

@@ -26,6 +26,8 @@ pub(super) const FORMS: &[&str] = &[
     "date",
     "now",
     "today",
+    "first_run",
+    "run_id",
     "finite",
     "struct",
     "list_transform",
@@ -231,6 +233,8 @@ impl Binder {
             }
             ("date", [time]) => date(time),
             ("today", []) => date(&self.read_clock(name)),
+            ("first_run", []) => Ok(self.instant(self.first_run())),
+            ("run_id", []) => Ok(self.read_run_id(name)),
             ("now", []) => Ok(self.read_clock(name)),
             _ => Err(Error::job(format!("{name} cannot take {} arguments", arguments.len()))),
         }

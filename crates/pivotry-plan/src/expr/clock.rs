@@ -1,5 +1,6 @@
 //! A run's clock, and the calls that may answer differently in another run.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -19,6 +20,11 @@ pub(super) fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64
 }
 
+/// A random number.
+pub(super) fn run_id() -> u64 {
+    RandomState::new().hash_one(now())
+}
+
 impl Binder {
     /// Fixes the clock at a date or time in ISO 8601, which is in the run's zone unless it has an offset.
     pub fn set_now(&mut self, time: &str) -> Result<()> {
@@ -33,6 +39,19 @@ impl Binder {
     /// What `now()` gives, in microseconds since 1970.
     pub fn now(&self) -> i64 {
         self.now
+    }
+
+    pub(crate) fn first_run(&self) -> i64 {
+        self.first_run.unwrap_or(self.now)
+    }
+
+    pub(crate) fn set_first_run(&mut self, first_run: Option<i64>) {
+        self.first_run = first_run;
+    }
+
+    pub(super) fn read_run_id(&self, function: &str) -> Expr {
+        self.note_unsteady(function);
+        Expr::literal(Arc::new(StringArray::from(vec![format!("{:016x}", self.run_id)])))
     }
 
     /// Reads the clock again.
@@ -106,7 +125,7 @@ impl Binder {
         cast.as_literal()?.as_primitive_opt::<TimestampMicrosecondType>()?.iter().next()?
     }
 
-    fn instant(&self, micros: i64) -> Expr {
+    pub(super) fn instant(&self, micros: i64) -> Expr {
         let time = TimestampMicrosecondArray::from(vec![micros]);
         Expr::literal(Arc::new(time.with_timezone(self.zone.name())))
     }

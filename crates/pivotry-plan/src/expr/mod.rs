@@ -34,6 +34,9 @@ pub struct Binder {
     zone: Zone,
     /// What `now()` gives throughout the run, in microseconds since 1970.
     now: i64,
+    /// What it gave in the first run of an incremental job, if this is a later one.
+    first_run: Option<i64>,
+    run_id: u64,
     /// Each call so far of a function that may answer differently in another run.
     unsteady: Arc<Mutex<Vec<String>>>,
     functions: Vec<Arc<dyn ScalarFunction>>,
@@ -62,7 +65,15 @@ impl Binder {
     ) -> Result<Self> {
         let zone = timezone.map(Zone::new).transpose()?.unwrap_or_default();
         aggregate_names.iter_mut().for_each(|name| *name = name.to_lowercase());
-        Ok(Self { zone, now: clock::now(), unsteady: Arc::default(), functions, aggregate_names })
+        Ok(Self {
+            zone,
+            now: clock::now(),
+            first_run: None,
+            run_id: clock::run_id(),
+            unsteady: Arc::default(),
+            functions,
+            aggregate_names,
+        })
     }
 
     /// The zone of times that carry none.

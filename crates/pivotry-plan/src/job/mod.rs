@@ -5,6 +5,7 @@
 //! product goes to its dialect instead, and `write` prints a job.
 
 mod browse;
+mod collection;
 mod ingest;
 mod keys;
 mod params;
@@ -29,7 +30,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::dialects;
-pub use crate::dialects::Foreign;
+pub use crate::dialects::{Foreign, Target};
+pub use collection::Collection;
 pub use ingest::Ingest;
 pub(crate) use keys::{At, Entries, Keys, Read};
 pub use sql::Sql;
@@ -67,6 +69,8 @@ pub struct Job {
     #[schemars(with = "Option<String>")]
     #[serde(serialize_with = "time::spell_if_set")]
     pub frequency: Option<Duration>,
+    /// Share the output with other jobs, or add to it run by run.
+    pub collection: Option<Collection>,
     /// The steps, in order.
     pub steps: Vec<Step>,
 }
@@ -95,7 +99,8 @@ impl Job {
         for path in job.input.iter_mut().chain(others.into_iter().flatten()) {
             *path = from_folder(path);
         }
-        for step in &mut job.steps {
+        let rollup = job.collection.iter_mut().flat_map(|collection| &mut collection.rollup);
+        for step in job.steps.iter_mut().chain(rollup) {
             if let Step::Sql(sql) = step {
                 sql.change_paths(from_folder);
             }
@@ -136,6 +141,15 @@ impl Job {
     pub fn output_path(&self) -> Option<PathBuf> {
         let table = |name| self.tables.folder().join(format!("{name}.parquet"));
         self.output.clone().or_else(|| self.tables.output.as_ref().map(table))
+    }
+
+    /// Refuses a target that the job of another product cannot have. Gives what to report about it.
+    pub fn check_target(&self, target: Target) -> Result<Vec<String>> {
+        let checked = self.steps.iter().filter_map(|step| match step {
+            Step::Foreign(foreign) => foreign.check_target(target).transpose(),
+            _ => None,
+        });
+        checked.collect()
     }
 
     /// A JSON Schema for job files, with which editors complete and check them.

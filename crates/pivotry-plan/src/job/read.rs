@@ -12,6 +12,7 @@ const STEPS: &[(&str, ReadStep)] = &[
     ("require", require),
     ("select", |at| at.read().map(Step::Select)),
     ("set", |at| at.read().map(Step::Set)),
+    ("ensure", |at| at.read().map(Step::Ensure)),
     ("drop", |at| at.read().map(Step::Drop)),
     ("flatten", |at| match at.node.plain() {
         Some("" | "~" | "null" | "true") => Ok(Step::Flatten(Vec::new())),
@@ -41,6 +42,7 @@ pub(super) fn job(root: At) -> Result<Job> {
         keep_deleted: keys.take("keep_deleted"),
         hold: keys.take("hold"),
         frequency: keys.take("frequency"),
+        collection: keys.take("collection"),
         steps: keys.take("steps"),
     })
 }

@@ -24,7 +24,7 @@ impl Transform for Shorthands {
             .get("properties")
             .filter(|keys| keys.as_object().is_some_and(|keys| keys.len() > 1))
         {
-            let required: Vec<_> = ["on", "time", "column", "condition", "query"]
+            let required: Vec<_> = ["id", "on", "time", "column", "condition", "query"]
                 .into_iter()
                 .filter(|key| keys.contains_key(*key))
                 .collect();

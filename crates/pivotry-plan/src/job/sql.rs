@@ -21,6 +21,9 @@ pub struct Sql {
     /// The other tables that the query may read: `NAME=PATH`, a `NAME` in the data folder, or `*` for
     /// any table there.
     pub tables: Vec<Text>,
+    /// Columns of the incoming rows that `*` leaves out, although the query can name them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hide: Vec<Text>,
 }
 
 impl Sql {
@@ -39,6 +42,12 @@ impl Sql {
     #[must_use]
     pub fn tables(self, tables: impl IntoIterator<Item = impl Into<Text>>) -> Self {
         Self { tables: tables.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Sets [`hide`](field@Self::hide).
+    #[must_use]
+    pub fn hide(self, columns: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        Self { hide: columns.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// The name of the table that has the incoming rows.
@@ -80,7 +89,12 @@ pub(super) fn read(at: At) -> Result<Step> {
         return at.read::<Text>().map(|query| Sql::new(query).into());
     }
     at.keys(|keys| {
-        Sql { query: keys.require("query"), as_: keys.take("as"), tables: keys.take("tables") }
-            .into()
+        Sql {
+            query: keys.require("query"),
+            as_: keys.take("as"),
+            tables: keys.take("tables"),
+            hide: keys.take("hide"),
+        }
+        .into()
     })
 }

@@ -20,6 +20,8 @@ pub enum Step {
     Select(Vec<Text>),
     /// Add or replace columns, nested ones too: `price * 2 as double`.
     Set(Vec<Text>),
+    /// Add those of these columns that the rows lack: `0 as discount`.
+    Ensure(Vec<Text>),
     /// Remove columns, nested ones too.
     Drop(Vec<Text>),
     /// Turn the fields of these structs, or else of every struct, into columns named `parent.field`.

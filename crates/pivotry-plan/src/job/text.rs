@@ -18,6 +18,8 @@ use crate::expr::split_at_commas;
 pub struct Text {
     value: Arc<str>,
     location: Option<Location>,
+    /// Where in the file each byte stands, and the end, if the file spells the value differently.
+    origins: Option<Arc<[usize]>>,
 }
 
 impl Text {
@@ -29,12 +31,42 @@ impl Text {
             location.span.start += start;
             location.span.end = location.span.start + value.len();
         }
-        Self { value: value.into(), location: Some(location) }
+        let spelt = &location.text[location.span.clone()];
+        let origins =
+            if spelt == value { None } else { origins(&value, spelt, location.span.start) };
+        Self { value: value.into(), location: Some(location), origins }
+    }
+
+    /// The text with some stretches replaced, which must be in order. The rest keeps its place.
+    pub(crate) fn edited(&self, edits: &[(Range<usize>, String)]) -> Self {
+        let (mut value, mut origins, mut at) = (String::new(), Vec::new(), 0);
+        let origin = self.origin();
+        for (stretch, new) in edits.iter().chain([&(self.len()..self.len(), String::new())]) {
+            value.extend([&self[at..stretch.start], new]);
+            let places = (at..stretch.start).chain(std::iter::repeat_n(stretch.start, new.len()));
+            origins.extend(places.map(&origin));
+            at = stretch.end;
+        }
+        origins.push(origin(at));
+        Self {
+            value: value.into(),
+            location: self.location(),
+            origins: origins.into_iter().collect(),
+        }
+    }
+
+    /// Finds where in the file a byte stands, if that can be told.
+    fn origin(&self) -> impl Fn(usize) -> Option<usize> {
+        let same = self.location.as_ref().filter(|own| own.text[own.span.clone()] == *self.value);
+        move |byte| match &self.origins {
+            Some(origins) => origins.get(byte).copied(),
+            None => same.map(|location| location.span.start + byte),
+        }
     }
 
     /// Another text in its place, such as its translation.
     pub(crate) fn reworded(&self, value: impl AsRef<str>) -> Self {
-        Self { value: value.as_ref().into(), location: self.location() }
+        Self { value: value.as_ref().into(), location: self.location(), origins: None }
     }
 
     /// What it says.
@@ -52,9 +84,11 @@ impl Text {
         let Some(mut location) = self.location() else {
             return Location { file: None, text: Arc::clone(&self.value), span: part };
         };
-        // Where the file spells the value differently, its bytes cannot be told apart.
-        if location.text[location.span.clone()] == *self.value {
-            location.span = location.span.start + part.start..location.span.start + part.end;
+        let origin = self.origin();
+        if let Some((start, end)) = origin(part.start).zip(origin(part.end)) {
+            // Within a replaced stretch, all bytes have the place of its start.
+            let later = || (part.end..=self.len()).filter_map(&origin).find(|&end| end > start);
+            location.span = start..if part.is_empty() { end } else { later().unwrap_or(end) };
         }
         location
     }
@@ -63,7 +97,8 @@ impl Text {
     #[must_use]
     pub fn slice(&self, part: Range<usize>) -> Self {
         let location = self.location.is_some().then(|| self.locate(part.clone()));
-        Self { value: self.value[part].into(), location }
+        let origins = self.origins.as_ref().map(|origins| origins[part.start..=part.end].into());
+        Self { value: self.value[part].into(), location, origins }
     }
 
     /// The trimmed items between the commas that are outside brackets and quotes, but no empty ones.
@@ -76,7 +111,7 @@ impl Text {
     pub fn unquoted(&self) -> Option<Self> {
         let quote = ["'", "\""].into_iter().find(|quote| self.starts_with(quote))?;
         let value = self[1..].strip_suffix(quote)?.replace(&quote.repeat(2), quote);
-        Some(Self { value: value.into(), location: self.location() })
+        Some(self.reworded(value))
     }
 
     /// The text without the white space around it.
@@ -85,6 +120,32 @@ impl Text {
         let start = self.len() - self.trim_start().len();
         self.slice(start..start + self.trim().len())
     }
+}
+
+/// Follows a value through its spelling, which starts at an offset and may have quotes, indentation
+/// and escapes. It fails where a parameter has been filled in.
+fn origins(value: &str, spelt: &str, offset: usize) -> Option<Arc<[usize]>> {
+    let (has_escapes, mut origins) = (spelt.starts_with('"'), Vec::with_capacity(value.len() + 1));
+    let mut at = usize::from(spelt.starts_with(['"', '\'']));
+    for character in value.chars() {
+        let is_it = |next: char| {
+            next == character
+                || has_escapes && next == '\\'
+                || next.is_whitespace() && character.is_whitespace()
+        };
+        at +=
+            spelt[at..].find(|next: char| is_it(next) || !next.is_whitespace() && next != '\'')?;
+        let next = spelt[at..].chars().next().filter(|&next| is_it(next))?;
+        origins.extend(std::iter::repeat_n(offset + at, character.len_utf8()));
+        at += match spelt.as_bytes()[at..] {
+            [b'\\', b'u', ..] if has_escapes => 6 * character.len_utf16(),
+            [b'\\', ..] if has_escapes => 2,
+            _ => next.len_utf8(),
+        };
+        spelt.get(at..)?;
+    }
+    origins.push(offset + at);
+    Some(origins.into())
 }
 
 impl Deref for Text {
@@ -109,7 +170,7 @@ impl From<String> for Text {
 
 impl From<&str> for Text {
     fn from(value: &str) -> Self {
-        Self { value: value.into(), location: None }
+        Self { value: value.into(), location: None, origins: None }
     }
 }
 

@@ -6,7 +6,9 @@ use pivotry_base::{Error, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Aggregate, Explode, Ingest, Job, Pivot, Require, Spread, Sql, Step, Unpivot, params};
+use super::{
+    Aggregate, Collection, Explode, Ingest, Job, Pivot, Require, Spread, Sql, Step, Unpivot, params,
+};
 
 /// The longest line that holds a whole list or map.
 const WIDTH: usize = 100;
@@ -15,10 +17,25 @@ const WIDTH: usize = 100;
 pub(crate) fn yaml(job: &Job) -> Result<String> {
     let mut keys = changed(job)?;
     keys.shift_remove("steps");
+    keys.shift_remove("collection");
     let mut text = String::new();
     keys.iter().for_each(|(key, value)| entry(&mut text, "", key, value));
+    if let Some(collection) = &job.collection {
+        text += "collection:\n";
+        let keys = changed(&Collection { rollup: Vec::new(), ..collection.clone() })?;
+        keys.iter().for_each(|(key, value)| entry(&mut text, "  ", key, value));
+        if !collection.rollup.is_empty() {
+            text += "  rollup:\n";
+            text.extend(steps(&collection.rollup)?.lines().map(|line| format!("  {line}\n")));
+        }
+    }
     text += if job.steps.is_empty() { "steps: []\n" } else { "steps:\n" };
-    for each in &job.steps {
+    Ok(text + &steps(&job.steps)?)
+}
+
+fn steps(steps: &[Step]) -> Result<String> {
+    let mut text = String::new();
+    for each in steps {
         match each {
             Step::Ingest(ingest) => text += &pipeline(ingest),
             _ => step(each)?.iter().for_each(|(key, value)| entry(&mut text, "  - ", key, value)),
@@ -95,6 +112,12 @@ fn entry(text: &mut String, lead: &str, key: &str, value: &Value) {
     let line = format!("{head} {}\n", flow(value, false));
     let indent = " ".repeat(lead.len() + 2);
     match value {
+        Value::String(lines) if is_block(lines) => {
+            *text += &format!("{head} |-\n");
+            params::escaped(lines)
+                .split('\n')
+                .for_each(|line| *text += &format!("{indent}{line}\n"));
+        }
         Value::Object(keys) if line.chars().count() > WIDTH => {
             *text += &format!("{head}\n");
             keys.iter().for_each(|(key, value)| entry(text, &indent, key, value));
@@ -105,6 +128,11 @@ fn entry(text: &mut String, lead: &str, key: &str, value: &Value) {
         }
         _ => *text += &line,
     }
+}
+
+/// Whether a text has several lines, which YAML can show as they are.
+fn is_block(text: &str) -> bool {
+    text.contains('\n') && text.trim() == text && text.chars().all(|c| c == '\n' || is_visible(c))
 }
 
 /// A single value stands for a list of one.

@@ -8,7 +8,7 @@ use pivotry_kernels::{Across, Exploded, GroupBy, Measure, Named};
 
 use super::operator::{RowKind, Sieve};
 use super::{Operator, Pass, Plan, RowOperator, SourceFacts};
-use crate::job::Step;
+use crate::job::{Collection, Step, Text};
 
 /// The most items that one list shows.
 const SHOWN: usize = 12;
@@ -27,6 +27,7 @@ impl Plan {
             lines.heading("then, checked once those columns are known");
             self.steps[stage.next_step..].iter().for_each(|step| lines.line(step_name(step), ""));
         }
+        self.collection().into_iter().for_each(|collection| lines.collection(collection));
         lines.heading("output");
         match (&stage.schema, stage.operators.last()) {
             (Some(schema), _) => lines.fields(
@@ -55,6 +56,19 @@ impl Lines {
     fn line(&mut self, label: &str, detail: impl AsRef<str>) {
         self.0 += format!("  {label:10} {}", detail.as_ref()).trim_end();
         self.0.push('\n');
+    }
+
+    fn collection(&mut self, collection: &Collection) {
+        let Collection { id, stamps, append, rollup, .. } = collection;
+        self.heading("in a file");
+        let verb = if *append && rollup.is_empty() { "append" } else { "replace" };
+        self.line(verb, format!("the rows whose {} is '{id}'", collection.id_column()));
+        if !stamps.is_empty() {
+            self.line("stamp", list(stamps.iter().map(Text::to_string)));
+        }
+        if !rollup.is_empty() {
+            self.line("rollup", list(rollup.iter().map(|step| step_name(step).to_owned())));
+        }
     }
 
     fn fields(&mut self, fields: impl Iterator<Item = (String, DataType)> + Clone) {
@@ -275,6 +289,7 @@ fn step_name(step: &Step) -> &'static str {
         Step::Require(_) => "require",
         Step::Select(_) => "select",
         Step::Set(_) => "set",
+        Step::Ensure(_) => "ensure",
         Step::Drop(_) => "drop",
         Step::Flatten(_) => "flatten",
         Step::Sort(_) => "sort",

@@ -23,7 +23,9 @@ impl Plan {
         let scalars = environment.scalar_functions.iter().map(|own| (own.name(), own.version()));
         let aggregates =
             environment.aggregate_functions.iter().map(|own| (own.name(), own.version()));
+        let appending = self.collection().filter(|collection| collection.append);
         json!({
+            "append": appending.map(|own| json!([own.counted_column, own.rollup])),
             "steps": self.steps,
             "hold": environment.hold,
             "timezone": environment.timezone,

@@ -6,6 +6,7 @@
 //! [operators](Operator).
 
 mod bind;
+mod collection;
 mod compile;
 mod explain;
 mod import;
@@ -26,7 +27,7 @@ use pivotry_kernels::aggregate::{AggregateFunction, built_in_names};
 use pivotry_kernels::expr::ScalarFunction;
 
 use crate::expr::Binder;
-use crate::job::{Hold, Step};
+use crate::job::{Collection, Hold, Step};
 use crate::scripts;
 pub use crate::settle::{Settle, Settled, Survey};
 use bind::{Scope, TotalKey};
@@ -44,6 +45,8 @@ pub struct Environment {
     pub now: Option<String>,
     /// Keeps input rows out until they are old enough.
     pub hold: Option<Hold>,
+    /// The collection that the job writes to, if its output is one.
+    pub collection: Option<Collection>,
     /// The folder of the job's tables, which also has the files that its foreign steps name.
     pub data: PathBuf,
     /// What every run has to report, beside what the steps say.
@@ -166,8 +169,12 @@ impl Plan {
                 *step = loaded;
             }
         }
+        let marker = environment.collection.as_ref().and_then(collection::marker);
+        steps.splice(..0, marker.filter(|marker| !steps.contains(marker)));
         steps.iter().try_for_each(|step| bind::check(step, &binder, &environment))?;
-        Ok(Self { chain: None, steps, binder, environment })
+        let plan = Self { chain: None, steps, binder, environment };
+        plan.check_collection()?;
+        Ok(plan)
     }
 
     /// A plan of kernels that are bound already.

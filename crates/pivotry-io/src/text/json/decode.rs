@@ -36,7 +36,7 @@ impl RecordDecoder {
         let mut columns = Members::new(all, wanted.iter().copied(), &spelling);
         for (name, node) in &mut columns.nodes {
             if let Node::Flat { takes_json, .. } = node {
-                *takes_json = file.rules.stated_type(name).is_some();
+                *takes_json = file.rules.named_type(name).is_some();
             }
         }
         Self { file, records: Records::new(framing), columns }

@@ -119,6 +119,11 @@ impl<'a> RecordSurveyor<'a> {
             let check =
                 checks.entry(Arc::clone(name)).or_insert_with(|| TypeCheck::new(file, name));
             let Some(check) = check else { continue };
+            let is_named = file.rules.named_type(name).is_some();
+            let is_typed = |&token: &u32| {
+                is_named || !matches!(records.tape.get(token).kind, Kind::Object | Kind::Array)
+            };
+            let tokens = Vec::from_iter(tokens.iter().copied().filter(is_typed));
             let cells = tokens.iter().map(|&token| records.tape.cell(token, &mut window.buffer));
             let mut cells: Vec<_> = cells.collect();
             let nulls = &file.rules.options.null;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, StringBuilder};
+use arrow::array::{ArrayRef, Float64Array, Int64Array, StringBuilder};
 use arrow::datatypes::{DataType, Int64Type};
 use pivotry_base::{Error, Result};
+use twox_hash::XxHash64;
 
 use super::{Builtin, MANY};
 use crate::expr::{Call, Kernel};
@@ -32,6 +33,7 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     Builtin(&["replace"], replace),
     Builtin(&["split_part"], split_part),
     Builtin(&["strpos", "instr"], position),
+    Builtin(&["hash_fraction"], hash_fraction),
     Builtin(&["||"], |call| join(call, false)),
     Builtin(&["concat"], |call| Ok(join(call, true)?.seeing_nulls())),
     Builtin(&["concat_ws"], join_with),
@@ -211,6 +213,19 @@ fn position(call: &mut Call) -> Result<Kernel> {
             Some(text.find(parts(row)?).map_or(0, |start| text[..start].chars().count() as i64 + 1))
         };
         Ok(Arc::new((0..rows).map(position).collect::<Int64Array>()))
+    }))
+}
+
+/// The hash is fixed, so that a sample stays the same from release to release.
+fn hash_fraction(call: &mut Call) -> Result<Kernel> {
+    signature(call, "t", 1)?;
+    let fraction = |text: &str| {
+        let digits = XxHash64::oneshot(0, text.as_bytes()) >> (64 - f64::MANTISSA_DIGITS);
+        digits as f64 / (1u64 << f64::MANTISSA_DIGITS) as f64
+    };
+    Ok(Kernel::new(DataType::Float64, move |values, rows| {
+        let texts = (0..rows).map(values[0].texts());
+        Ok(Arc::new(texts.map(|text| text.map(fraction)).collect::<Float64Array>()))
     }))
 }
 

@@ -35,7 +35,7 @@ impl End {
         }
     }
 
-    fn holds(&self, value: &str, bound: &str) -> Condition {
+    pub fn holds(&self, value: &str, bound: &str) -> Condition {
         Condition::Test(format!("{value} {} {bound}", self.operator()))
     }
 

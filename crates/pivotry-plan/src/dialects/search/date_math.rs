@@ -93,7 +93,21 @@ impl DateMath {
 
     /// The first instant that it stands for.
     pub fn start(&self, zone: Option<&str>) -> String {
-        self.steps.iter().fold(self.anchor(zone), |time, step| match *step {
+        self.stepped(self.anchor(zone))
+    }
+
+    /// The same in UTC, with other SQL for now.
+    pub fn start_from(&self, now: &str) -> String {
+        self.stepped(self.anchor.as_ref().map_or_else(|| now.to_owned(), |time| time.sql(None)))
+    }
+
+    /// Whether it starts from now.
+    pub fn is_relative(&self) -> bool {
+        self.anchor.is_none()
+    }
+
+    fn stepped(&self, start: String) -> String {
+        self.steps.iter().fold(start, |time, step| match *step {
             Step::Add(amount, unit) => added(&time, amount, unit),
             Step::Round(unit) => format!("date_trunc('{unit}', {time})"),
         })

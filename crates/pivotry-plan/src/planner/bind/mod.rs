@@ -79,6 +79,7 @@ fn texts(step: &Step) -> Vec<&Text> {
         Step::Sql(step) => vec![&step.query],
         Step::Select(texts)
         | Step::Set(texts)
+        | Step::Ensure(texts)
         | Step::Drop(texts)
         | Step::Flatten(texts)
         | Step::ParseJson(texts)
@@ -193,6 +194,7 @@ impl<'a> Scope<'a> {
             }
             Step::Select(items) => vec![project::select(input, items)?],
             Step::Set(items) => project::set(input, items)?,
+            Step::Ensure(items) => project::ensure(input, items)?,
             Step::Drop(items) => vec![project::drop(input, items)?],
             Step::Flatten(items) => vec![project::flatten(input, items)?],
             Step::Sort(keys) => vec![self.sort(input, keys)?],

@@ -1,9 +1,10 @@
-//! `select`, `set`, `drop` and `flatten`, which all become a list of output columns.
+//! `select`, `set`, `ensure`, `drop` and `flatten`, which all become a list of output columns.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use pivotry_base::names::same_letters;
 use pivotry_base::types::type_name;
 use pivotry_base::{Error, Result};
 use pivotry_kernels::Named;
@@ -63,6 +64,22 @@ pub(super) fn set(input: Input, items: &[Text]) -> Result<Vec<Node>> {
     }
     nodes.push(Node::Project(columns));
     Ok(nodes)
+}
+
+/// No node at all if the input has every column, in any letter case.
+pub(super) fn ensure(input: Input, items: &[Text]) -> Result<Vec<Node>> {
+    let mut columns: Vec<Named> = input.all().collect();
+    for item in input.items(items) {
+        let bound = input.binder().scalar(&item, input.schema)?;
+        if !bound.aliased {
+            let error = Error::job("`ensure` needs a value and the name of its column");
+            return Err(error.with_help("write `0 as NAME`").at(item.locate(0..item.len())));
+        } else if !columns.iter().any(|column| same_letters(&column.name, &bound.name)) {
+            columns.push(Named { name: bound.name, expr: bound.expr });
+        }
+    }
+    let adds_any = columns.len() > input.schema.fields().len();
+    Ok(Vec::from_iter(adds_any.then_some(Node::Project(columns))))
 }
 
 pub(super) fn drop(input: Input, items: &[Text]) -> Result<Node> {

@@ -52,9 +52,9 @@ fn damage_that_would_lose_deleted_files_is_an_error() {
 #[test]
 fn a_newer_format_is_refused_by_name() {
     let site = counted(LISTS);
-    let header = r#"{"format":2,"written_by":"Pivotry 9.0.0","checksum":"0","more":1}"#;
+    let header = r#"{"format":3,"written_by":"Pivotry 9.0.0","checksum":"0","more":1}"#;
     fs::write(&site.parts("manifest")[0], format!("{header}\nanything")).unwrap();
-    site.fails("written by Pivotry 9.0.0 in format 2");
+    site.fails("written by Pivotry 9.0.0 in format 3");
     assert_eq!(site.parts("states").len(), 1);
     assert_eq!(site.incremental().reset(true).write().unwrap().update, Some(Update::Merged));
     assert_eq!(site.run().update, Some(Update::Unchanged));
