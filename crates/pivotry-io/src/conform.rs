@@ -184,7 +184,7 @@ pub(crate) fn map_leaves(
 }
 
 /// A schema in which each repeat of a name has a number added: `id`, `id_2`.
-pub(crate) fn with_distinct_names(schema: SchemaRef) -> SchemaRef {
+pub fn with_distinct_names(schema: SchemaRef) -> SchemaRef {
     let mut taken: HashSet<String> = schema.fields().iter().map(|f| f.name().clone()).collect();
     if taken.len() == schema.fields().len() {
         return schema;

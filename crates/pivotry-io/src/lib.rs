@@ -27,7 +27,7 @@ mod text;
 mod united;
 
 pub use checksum::Checksum;
-pub use conform::conform;
+pub use conform::{conform, with_distinct_names};
 pub use context::Context;
 pub use find::STATE_SUFFIX;
 pub use folders::FolderKey;

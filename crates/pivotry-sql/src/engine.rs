@@ -15,8 +15,8 @@ use pivotry_plan::job::{Sql, Text};
 use pivotry_plan::planner::{Chain, Environment, SqlEngine};
 
 use crate::error::ours;
-use crate::language::{self, Query};
-use crate::values::{self, Settings};
+use crate::language::Query;
+use crate::values::Settings;
 use crate::{native, tables};
 
 /// Our kernels count distinct values in one grouping, where this rule would make two.
@@ -53,8 +53,8 @@ impl SqlEngine for Engine {
         let table =
             |name: Text| Ok((name.to_string(), self.table(&name, step, input, environment)?));
         let tables = query.tables().into_iter().map(table).collect::<Result<Vec<_>>>()?;
-        let state = session(environment, now)?;
-        let (plan, names) = query.plan(&state, &tables)?;
+        let (plan, names) = query.plan(&settings(environment, now)?, &tables)?;
+        let state = session();
         let plan = state.optimize(&plan).map_err(ours)?;
         let executor = Executor {
             pool: Arc::clone(&self.pool),
@@ -65,18 +65,22 @@ impl SqlEngine for Engine {
     }
 }
 
-fn session(environment: &Environment, now: i64) -> Result<SessionState> {
-    let settings = Settings {
+fn settings(environment: &Environment, now: i64) -> Result<Settings> {
+    Ok(Settings {
         now,
         timezone: environment.timezone.as_deref().map(Zone::new).transpose()?.unwrap_or_default(),
         notes: environment.notes.clone(),
         scalar_functions: environment.scalar_functions.clone(),
         aggregate_functions: environment.aggregate_functions.clone(),
-    };
+    })
+}
+
+/// It needs no functions, since a plan comes with its own.
+fn session() -> SessionState {
     let mut rules = Optimizer::new().rules;
     rules.retain(|rule| rule.name() != UNWANTED_RULE);
-    let builder = SessionStateBuilder::new()
+    SessionStateBuilder::new()
         .with_config(SessionConfig::new().with_batch_size(BATCH_ROWS))
-        .with_optimizer_rules(rules);
-    Ok(language::configure(values::configure(builder, settings)).build())
+        .with_optimizer_rules(rules)
+        .build()
 }

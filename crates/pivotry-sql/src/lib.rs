@@ -14,3 +14,4 @@ mod tables;
 mod values;
 
 pub use engine::Engine;
+pub use reshape::{Reshaping, register};

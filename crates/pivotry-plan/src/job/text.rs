@@ -24,7 +24,7 @@ pub struct Text {
 
 impl Text {
     /// A value that the text at `location` stands for, perhaps through quotes, escapes or parameters.
-    pub(super) fn located(value: String, mut location: Location) -> Self {
+    pub fn located(value: String, mut location: Location) -> Self {
         if let Some(start) =
             location.text[location.span.clone()].find(&value).filter(|_| !value.is_empty())
         {

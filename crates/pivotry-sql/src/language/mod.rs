@@ -1,58 +1,53 @@
-//! From the text of a query to a logical plan.
+//! From the text of a query to a logical plan, with Spark's syntax and names.
+//!
+//! [`syntax`] reads the text, and [`bind`] looks up its names and builds the plan. DataFusion's own
+//! planner cannot: it folds names to lower case, allows no name twice, and names results in its own way.
+
+mod bind;
+mod syntax;
 
 use std::sync::Arc;
 
-use datafusion::execution::{SessionState, SessionStateBuilder};
+use arrow::datatypes::{DataType, Field, Fields, Schema};
 use datafusion::logical_expr::{LogicalPlan, TableSource};
-use datafusion::prelude::SessionContext;
-use datafusion::sql::parser::{DFParser, Statement};
-use futures::FutureExt;
-use pivotry_base::{Error, Result};
+use pivotry_base::Result;
 use pivotry_plan::job::Text;
 
-use crate::error::ours;
+use self::syntax::tree;
+use crate::values::Settings;
 
 /// One query, parsed.
-pub(crate) struct Query(Statement);
-
-pub(crate) fn configure(builder: SessionStateBuilder) -> SessionStateBuilder {
-    builder
+pub(crate) struct Query {
+    text: Text,
+    tree: tree::Query,
+    tables: Vec<tree::Name>,
 }
 
 impl Query {
     pub(crate) fn parse(text: &Text) -> Result<Self> {
-        match DFParser::parse_sql(text).map_err(ours)?.pop_front() {
-            Some(Statement::Statement(query))
-                if matches!(*query, sqlparser::ast::Statement::Query(_)) =>
-            {
-                Ok(Self(Statement::Statement(query)))
-            }
-            _ => Err(Error::job("only a query can run")),
-        }
+        let (tree, tables) = syntax::parse(text)?;
+        Ok(Self { text: text.clone(), tree, tables })
     }
 
-    /// The tables that it names, other than its own `WITH` tables.
+    /// The tables that it names, other than its own `WITH` tables. Each comes once, with its place.
     pub(crate) fn tables(&self) -> Vec<Text> {
-        let tables = datafusion::sql::resolve::resolve_table_references(&self.0, true);
-        tables.into_iter().flat_map(|(tables, _)| tables).map(|at| at.table().into()).collect()
+        let placed = |name: &tree::Name| {
+            Text::located(name.text.clone(), self.text.locate(name.span.clone()))
+        };
+        self.tables.iter().map(placed).collect()
     }
 
-    /// The plan before analysis, and the names of its columns.
+    /// The plan before analysis, and distinct names for its columns.
     pub(crate) fn plan(
         &self,
-        state: &SessionState,
+        settings: &Settings,
         tables: &[(String, Arc<dyn TableSource>)],
     ) -> Result<(LogicalPlan, Vec<String>)> {
-        let context = SessionContext::new_with_state(state.clone());
-        for (name, table) in tables {
-            let provider = datafusion::datasource::source_as_provider(table).map_err(ours)?;
-            context
-                .register_table(datafusion::common::TableReference::bare(&**name), provider)
-                .map_err(ours)?;
-        }
-        let plan = state.statement_to_plan(self.0.clone()).now_or_never();
-        let plan = plan.ok_or_else(|| Error::internal("planning waited"))?.map_err(ours)?;
-        let names = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
-        Ok((plan, names))
+        let bound = bind::bind(&self.tree, settings, tables);
+        let (plan, names) = bound.map_err(|fault| fault.placed(&self.text))?;
+        let fields = names.into_iter().map(|name| Field::new(name, DataType::Null, true));
+        let schema =
+            pivotry_io::with_distinct_names(Arc::new(Schema::new(fields.collect::<Fields>())));
+        Ok((plan, schema.fields().iter().map(|field| field.name().clone()).collect()))
     }
 }

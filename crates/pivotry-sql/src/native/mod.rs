@@ -28,7 +28,6 @@ use pivotry_exec::Executor;
 use pivotry_plan::planner::Chain;
 
 use self::lower::{Lowering, Reach};
-#[allow(unused_imports)]
 pub(crate) use self::planner::with_kernels;
 use self::query::Branched;
 use self::stretch::Start;

@@ -20,7 +20,6 @@ use crate::error::carried;
 use crate::reshape::nodes::Reshape;
 
 /// The same session, whose own planner gets each reshaping node as the scan of a table.
-#[allow(dead_code)]
 pub(crate) fn with_kernels(state: SessionState) -> Result<SessionStateBuilder> {
     let threads = state.config().target_partitions();
     let pool = Workers::new(None, |most| {

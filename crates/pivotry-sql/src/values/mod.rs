@@ -5,8 +5,6 @@
 //! arguments, and then computes by other functions, by one of DataFusion's, by one of our kernels, or
 //! [row by row](rows).
 
-#![allow(dead_code, unused_imports)]
-
 mod aggregate;
 mod call;
 mod cast;
@@ -22,7 +20,7 @@ mod types;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
-use datafusion::execution::{SessionState, SessionStateBuilder};
+
 use datafusion::logical_expr::Expr;
 use pivotry_base::Notes;
 use pivotry_kernels::aggregate::AggregateFunction;
@@ -31,8 +29,8 @@ use pivotry_kernels::expr::{Clock, ScalarFunction, Zone};
 pub(crate) use aggregate::{
     Aggregation, NativeAggregate, Over, depends_on_order, native_aggregate,
 };
-pub(crate) use scope::Scope;
-pub(crate) use types::common_type;
+pub(crate) use scope::{Scope, no_common_type};
+pub(crate) use types::{common_type, name as type_name};
 
 /// What the meaning of a query depends on.
 #[derive(Default)]
@@ -71,20 +69,6 @@ impl Settings {
     fn aggregate_function(&self, name: &str) -> Option<&Arc<dyn AggregateFunction>> {
         self.aggregate_functions.iter().find(|own| own.name() == name)
     }
-}
-
-/// Keeps the settings in a session, with the functions that take a lambda.
-pub(crate) fn configure(
-    mut builder: SessionStateBuilder,
-    settings: Settings,
-) -> SessionStateBuilder {
-    builder.config().get_or_insert_default().set_extension(Arc::new(settings));
-    builder.with_default_features()
-}
-
-/// The settings of a session that was [configured](configure).
-pub(crate) fn settings(state: &SessionState) -> Arc<Settings> {
-    state.config().get_extension().unwrap_or_default()
 }
 
 /// Whether a node of an expression reports the values that it meets, and so must meet no others.

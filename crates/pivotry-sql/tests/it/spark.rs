@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use pivotry::arrow::array::RecordBatch;
 use pivotry::arrow::datatypes::DataType;
 use pivotry::{ErrorKind, Result, Run, Sql};
 use pivotry_base::spell::{Notation, Speller};
-use rayon::prelude::*;
+
 use serde_json::Value;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata/spark");
@@ -28,14 +28,20 @@ fn queries_give_the_answers_of_spark() {
     let wanted = env::var("SPARK_TOPIC").ok();
     let mut topics = files(Path::new(FOLDER), "txt");
     topics.retain(|topic| wanted.as_ref().is_none_or(|wanted| wanted == stem(topic)));
-    let cases: Vec<_> = topics.iter().flat_map(|topic| Case::all(topic)).collect();
-    assert!(!cases.is_empty(), "there is no such topic");
-    let differences: Vec<_> = cases
-        .par_iter()
-        .filter_map(|case| Some(format!("{}: {}\n{}", case.place, case.query, case.difference()?)))
-        .collect();
+    assert!(!topics.is_empty(), "there is no such topic");
+    let differences: Vec<_> = thread::scope(|scope| {
+        let threads: Vec<_> =
+            topics.iter().map(|topic| scope.spawn(|| differences(topic))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
     let (count, report) = (differences.len(), differences.join("\n\n"));
-    assert!(count == 0, "{report}\n\n{count} of {} queries differ from Spark", cases.len());
+    assert!(count == 0, "{report}\n\n{count} queries differ from Spark");
+}
+
+fn differences(topic: &Path) -> Vec<String> {
+    let report =
+        |case: Case| Some(format!("{}: {}\n{}", case.place, case.query, case.difference()?));
+    Case::all(topic).into_iter().filter_map(report).collect()
 }
 
 fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {

@@ -1,11 +1,12 @@
 //! Choices between values, tests for null, and casts that are written as functions.
 
+use arrow::array::{AsArray, new_empty_array};
 use arrow::datatypes::DataType::{self, *};
 use datafusion::functions::core;
 use datafusion::logical_expr::{Case, Expr, lit};
-use pivotry_base::Result;
+use pivotry_base::{Error, Result};
 
-use crate::values::call::Wants::Any;
+use crate::values::call::Wants::{Any, Text};
 use crate::values::call::{Call, Function};
 use crate::values::scope::null;
 use crate::values::types;
@@ -34,6 +35,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function(&["isnotnull"], |call| Ok(call.itself()?.is_not_null())),
     Function(&["greatest"], |call| comparable(call)?.by(core::greatest())),
     Function(&["least"], |call| comparable(call)?.by(core::least())),
+    Function(&["raise_error"], raise_error),
     Function(&["typeof"], |call| Ok(lit(types::name(&call.takes(&[Any])?.kind(0))))),
     Function(&["boolean"], |call| cast(call, &Boolean)),
     Function(&["tinyint"], |call| cast(call, &Int8)),
@@ -93,4 +95,15 @@ fn comparable(call: Call) -> Result<Call> {
         return Err(call.unsuited().with_help("cast them to one type"));
     }
     call.unified()
+}
+
+/// Ends the run with a message, if any row needs its value.
+fn raise_error(call: Call) -> Result<Expr> {
+    let call = call.takes(&[Text])?;
+    call.computes(Null, |values, rows| {
+        match values[0].expanded(rows)?.as_string::<i32>().iter().next() {
+            Some(message) => Err(Error::data(message.unwrap_or("null"))),
+            None => Ok(new_empty_array(&Null)),
+        }
+    })
 }

@@ -1,0 +1,94 @@
+//! Queries inside expressions. DataFusion's optimizer turns them into joins.
+
+use std::sync::Arc;
+
+use datafusion::common::Spans;
+use datafusion::functions::core::r#struct;
+use datafusion::logical_expr::expr::{Exists, InSubquery};
+use datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit};
+use pivotry_base::Error;
+
+use super::Binder;
+use super::fault::Result;
+use super::relation::Relation;
+use super::scope::Scope;
+use crate::language::tree::{self, Query};
+use crate::reshape::projected;
+use crate::values::{Aggregation, common_type};
+
+impl Scope<'_> {
+    pub fn exists(&self, query: &Query) -> Result<Expr> {
+        Ok(Expr::Exists(Exists::new(subquery(self.inner(query)?.plan), false)))
+    }
+
+    pub fn scalar_subquery(&self, query: &Query) -> Result<Expr> {
+        let inner = self.with_columns(query, 1)?;
+        let is_per_row = !inner.plan.all_out_ref_exprs().is_empty();
+        let plan = match inner.plan.max_rows() {
+            Some(0 | 1) => self.binder.exactly(inner)?,
+            _ if is_per_row => self.binder.only_row(inner)?,
+            _ => self.binder.exactly(inner)?,
+        };
+        Ok(Expr::ScalarSubquery(subquery(plan)))
+    }
+
+    /// `value IN (query)`, where the value may be a row such as `(a, b)`.
+    pub fn in_subquery(&self, value: &tree::Expr, query: &Query) -> Result<Expr> {
+        let values = self.exprs(value.members())?;
+        let inner = self.with_columns(query, values.len())?;
+        let inside = self.binder.over(&inner);
+        let (mut wanted, mut offered) = (Vec::new(), Vec::new());
+        for (value, named) in values.into_iter().zip(&inner.columns) {
+            let types = [self.type_of(&value)?, inside.type_of(&named.expr())?];
+            let common =
+                common_type(&types).ok_or_else(|| crate::values::no_common_type(&types))?;
+            wanted.push(self.values().cast(value, &common)?);
+            let column = inside.values().cast(named.expr(), &common)?;
+            offered.push(column.alias(self.binder.fresh(&named.name)));
+        }
+        let value = if wanted.len() == 1 { wanted.remove(0) } else { r#struct().call(wanted) };
+        let rows = subquery(projected(inner.plan, offered)?);
+        Ok(Expr::InSubquery(InSubquery::new(Box::new(value), rows, false)))
+    }
+
+    fn inner(&self, query: &Query) -> Result<Relation> {
+        Binder { outer: Some(self), ..self.binder }.query(query)
+    }
+
+    fn with_columns(&self, query: &Query, wanted: usize) -> Result<Relation> {
+        let inner = self.inner(query)?;
+        let given = inner.columns.len();
+        if given != wanted {
+            let plural = if wanted == 1 { "" } else { "s" };
+            let message = format!("this subquery must give {wanted} column{plural}, not {given}");
+            return Err(Error::schema(message).into());
+        }
+        Ok(inner)
+    }
+}
+
+impl Binder<'_> {
+    /// The value of the only row, or null, as an aggregate. DataFusion runs no other subquery for each row.
+    fn only_row(self, rows: Relation) -> Result<LogicalPlan> {
+        let scope = self.over(&rows);
+        let aggregate = |name, argument| {
+            let aggregation = Aggregation { args: vec![argument], ..Aggregation::default() };
+            scope.values().aggregate(name, aggregation)
+        };
+        let is_too_many = scope.apply(">", [aggregate("count", lit(1))?, lit(1)])?;
+        let failure = scope.apply("raise_error", [lit(crate::error::SEVERAL_ROWS)])?;
+        let value = aggregate("first", rows.columns[0].expr())?;
+        let mut value = scope.apply("case", [is_too_many, failure, value])?;
+        let plan = self.aggregated(rows.plan, None, &mut [&mut value])?;
+        Ok(projected(plan, vec![value.alias(self.fresh(&rows.columns[0].name))])?)
+    }
+}
+
+pub(super) fn subquery(plan: LogicalPlan) -> Subquery {
+    let outer_ref_columns = plan.all_out_ref_exprs();
+    Subquery { subquery: Arc::new(plan), outer_ref_columns, spans: Spans::new() }
+}
+
+pub(super) fn is_subquery(node: &Expr) -> bool {
+    matches!(node, Expr::ScalarSubquery(_) | Expr::InSubquery(_) | Expr::Exists(_))
+}
