@@ -81,12 +81,7 @@ impl Execution<'_> {
         }
         stage.warnings.iter().for_each(|warning| self.notes.warn(warning));
         self.clock.lap("plan");
-        let scanner = Scanner {
-            source: Arc::clone(source),
-            pool: Arc::clone(&runner.pool),
-            notes: self.notes.clone(),
-            progress: runner.progress.clone(),
-        };
+        let scanner = self.scanner(source);
         if stage.operators.is_empty() {
             return Ok(Started::Passes(scanner, passes));
         }
@@ -109,7 +104,16 @@ impl Execution<'_> {
         Ok(Started::Stream(stream))
     }
 
-    fn run(&mut self, operators: &[Operator], input: Stream) -> Result<Stream> {
+    pub(crate) fn scanner(&self, source: &Arc<dyn Source>) -> Scanner {
+        Scanner {
+            source: Arc::clone(source),
+            pool: Arc::clone(&self.runner.pool),
+            notes: self.notes.clone(),
+            progress: self.runner.progress.clone(),
+        }
+    }
+
+    pub(crate) fn run(&mut self, operators: &[Operator], input: Stream) -> Result<Stream> {
         let Runner { pool, context, .. } = self.runner;
         let drains =
             |operator: &Operator| matches!(operator, Operator::Group(_) | Operator::Sort(_));

@@ -8,6 +8,7 @@
 //! The calling thread hands out the lanes and takes their results in order; that is all of the
 //! scheduling (see `ordered`). No thread of the pool ever waits for another.
 
+mod cluster;
 mod execution;
 mod group;
 mod incremental;
@@ -25,6 +26,7 @@ mod spill;
 mod stream;
 mod write;
 
+pub use cluster::{Parcels, SUMMARY_PART, Task, parcel_schema};
 pub use incremental::{FileStatus, Incremental, Standing, Status, Update};
 pub use memory::{Workers, default_memory_limit, parse_size};
 pub use query::Executor;

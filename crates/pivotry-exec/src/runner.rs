@@ -10,7 +10,7 @@ use pivotry_io::{Context, Output, Source};
 use pivotry_plan::job::Job;
 use pivotry_plan::planner::{Import, Plan, Reading};
 
-use crate::execution::{Clock, Execution, facts};
+use crate::execution::{Clock, Execution, Started, facts};
 use crate::ordered::Ordered;
 use crate::{Progress, Report, Workers};
 
@@ -76,11 +76,16 @@ impl Runner {
 
     /// Runs the plan until the schema of its result is known. The rest runs as the rows are pulled.
     pub fn rows(&self, open: impl Opens) -> Result<Rows> {
+        self.rows_of(open, |execution, source| execution.start(source))
+    }
+
+    pub(crate) fn rows_of(
+        &self,
+        open: impl Opens,
+        start: impl Fn(&mut Execution, &Arc<dyn Source>) -> Result<Started>,
+    ) -> Result<Rows> {
         let mut clock = Clock::start();
-        let (started, notes) =
-            self.attempt(open, self.shows_rows_early(), &mut clock, |execution, source| {
-                execution.start(source)
-            })?;
+        let (started, notes) = self.attempt(open, self.shows_rows_early(), &mut clock, start)?;
         let stream = started.into_stream();
         Ok(Rows {
             schema: Arc::clone(&stream.schema),

@@ -52,8 +52,8 @@ mod unpivot;
 pub use explode::{Explode, Exploded, Exploder, Split};
 pub use fields::{Named, check_distinct};
 pub use group::{
-    Across, GroupBy, Grouped, Grouping, Load, MAX_COLUMNS, Measure, PARTS, Part, Parts, Pivot,
-    Routed, Router, Spread, Widener, renumber,
+    Across, GroupBy, Grouped, Grouping, Load, MAX_COLUMNS, Measure, OnValues, PARTS, Part, Parts,
+    Pivot, Routed, Router, Spread, Widener, renumber,
 };
 pub use lookup::{Lookup, LookupBuilder};
 pub use pivotry_base::coded::plain_batch;

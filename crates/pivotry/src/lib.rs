@@ -30,6 +30,7 @@
 //!
 //! The library keeps no global state and prints nothing: what a run has to say is in its [`Report`].
 
+pub mod cluster;
 mod reader;
 mod run;
 mod steps;

@@ -291,7 +291,7 @@ impl Run {
     }
 
     /// Checks the job, and gives what runs it and what opens its input.
-    fn prepare(self) -> Result<(Runner, impl Opens)> {
+    pub(crate) fn prepare(self) -> Result<(Runner, impl Opens)> {
         self.job.tables.check()?;
         self.job.collection.iter().try_for_each(|own| own.check(self.job.incremental))?;
         let (inputs, read, named) = (self.inputs(), self.read_options(), self.named());

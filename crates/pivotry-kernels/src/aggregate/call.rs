@@ -104,7 +104,22 @@ impl Call {
             },
             None => true,
         };
-        Ok(is_lasting && self.state(&Thresholds::default())?.mergeable().is_ok())
+        Ok(is_lasting && self.is_mergeable()?)
+    }
+
+    /// Whether states of different rows can be combined.
+    pub fn is_mergeable(&self) -> Result<bool> {
+        Ok(self.state(&Thresholds::default())?.mergeable().is_ok())
+    }
+
+    /// This call or one inside it, if its result follows the order of the input for want of an `order by`.
+    pub fn needing_input_order(&self) -> Option<&Self> {
+        let follows_order = matches!(
+            self.function,
+            Function::BuiltIn(function) if function.orders_itself || function.keeps_rows
+        );
+        let inner = || self.inner_calls().into_iter().find_map(Self::needing_input_order);
+        follows_order.then_some(self).or_else(inner).filter(|_| self.order_by.is_empty())
     }
 
     fn inner_calls(&self) -> Vec<&Self> {

@@ -50,7 +50,12 @@ impl SeenColumns {
             self.len = self.len.max(shown);
             return Ok(own);
         }
-        let shared = self.coder.encode(&table.column_keys(&own)?, shown)?;
+        self.add_values(&table.column_keys(&own)?, shown)
+    }
+
+    /// The shared id of each of so many values of a pivot's `on`.
+    pub(super) fn add_values(&mut self, values: &[ArrayRef], count: usize) -> Result<Vec<u32>> {
+        let shared = self.coder.encode(values, count)?;
         self.len = self.coder.len();
         self.setup.check_width(self.len)?;
         Ok(shared)

@@ -17,8 +17,9 @@
 //! first row, so [`Grouped`] can cut the result into batches and build each on its own.
 //!
 //! Where the tables would not fit in memory, whoever drives the grouping keeps its rows and states by
-//! partition, and finishes it in [`parts`].
+//! partition, and finishes it in [`parts`]. A cluster runs one on each machine, and [keeps them in step](apart).
 
+mod apart;
 mod cells;
 mod columns;
 mod grouping;
@@ -38,6 +39,7 @@ mod table;
 mod totals;
 mod widen;
 
+pub use apart::OnValues;
 pub use grouping::{Grouping, PARTS};
 pub use parts::{Part, Parts};
 pub use result::Grouped;

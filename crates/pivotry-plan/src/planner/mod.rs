@@ -8,6 +8,7 @@
 mod bind;
 mod collection;
 mod compile;
+mod cut;
 mod explain;
 mod import;
 mod merging;
@@ -31,6 +32,7 @@ use crate::job::{Collection, Hold, Step};
 use crate::scripts;
 pub use crate::settle::{Settle, Settled, Survey};
 use bind::{Scope, TotalKey};
+pub use cut::{Cut, Shuffle};
 pub use import::Import;
 pub use merging::Merging;
 pub use operator::{Group, Operator, RowOperator};

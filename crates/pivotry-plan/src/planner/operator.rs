@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::{Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
 use pivotry_base::{Batches, Cause, Error, ErrorKind, Notes, Result, picked};
 use pivotry_kernels::expr::Expr;
-use pivotry_kernels::{Exploder, GroupBy, Named, Sort, Unpivoter, check_distinct};
+use pivotry_kernels::{Across, Exploder, GroupBy, Named, Sort, Unpivoter, check_distinct};
 
 use super::needs::Needs;
 use super::{Pass, Query, Settle};
@@ -173,6 +173,19 @@ impl Group {
             Some((_, name)) => Err(values_names_a_column(name)),
             None => Ok(()),
         }
+    }
+
+    /// The grouping for one of several that each have some of the keys. A pivot takes its columns from
+    /// the `values` that they have between them, if there are any.
+    #[must_use]
+    pub fn for_some_keys(&self, values: Vec<ArrayRef>) -> Self {
+        let mut spec = self.spec.clone();
+        if let Across::Values(pivot) = &mut spec.across
+            && values.first().is_some_and(|first| !first.is_empty())
+        {
+            (pivot.values, pivot.refuse_others) = (Some(values), true);
+        }
+        Self { spec, column_names: Vec::new() }
     }
 
     /// Adds the way out to an error of the kernel's.

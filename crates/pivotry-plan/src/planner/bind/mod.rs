@@ -103,7 +103,7 @@ fn texts(step: &Step) -> Vec<&Text> {
 }
 
 /// A place in the job file for an error that concerns a whole step.
-fn location(step: &Step) -> Option<Location> {
+pub(super) fn location(step: &Step) -> Option<Location> {
     match step {
         Step::Foreign(foreign) => Some(foreign.location()),
         _ => texts(step).first()?.location(),

@@ -1,6 +1,7 @@
 //! Examples of how a run behaves.
 
 mod categories;
+mod cluster;
 mod files;
 mod layouts;
 mod memory;
