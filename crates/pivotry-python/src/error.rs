@@ -3,11 +3,19 @@
 use pivotry::{Error, Location};
 use pyo3::prelude::*;
 
+/// The part of an expression or a query that is at fault. A whole value of the job's JSON is no such
+/// part: it may stand for all of its step.
+fn at_fault(Location { text, span, .. }: &Location) -> Option<&str> {
+    let (part, before, after) = (text.get(span.clone())?, &text[..span.start], &text[span.end..]);
+    let is_whole =
+        before.ends_with('"') && after.starts_with('"') || part.starts_with(['"', '[', '{']);
+    (!is_whole).then_some(part)
+}
+
 /// The exception that `pivotry._errors` makes of an error.
 pub fn raise(error: impl Into<Error>) -> PyErr {
     let error = error.into();
     let line = |place: &Location| Some(format!("{}:{}", place.file.as_ref()?, place.line()));
-    let at_fault = |place: &Location| place.text.get(place.span.clone()).map(str::to_owned);
     let (line, at_fault) = (error.location().and_then(line), error.location().and_then(at_fault));
     let parts = (format!("{:?}", error.kind()), error.message(), error.help(), line, at_fault);
     Python::attach(|py| {

@@ -4,6 +4,7 @@
 //! `_native.pyi` there describes this module.
 
 mod caller;
+mod cluster;
 mod column;
 mod error;
 mod job;
@@ -19,6 +20,8 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::cluster::{begin, cut, finish, merge};
+    #[pymodule_export]
     use crate::column::{Column, columns, table};
     #[pymodule_export]
     use crate::job::Job;
@@ -29,6 +32,9 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const SUMMARY_PART: i32 = pivotry::cluster::SUMMARY_PART;
 
     #[pymodule_init]
     fn init(_module: &Bound<PyModule>) -> PyResult<()> {

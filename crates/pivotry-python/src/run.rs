@@ -68,7 +68,7 @@ impl Prepared {
     }
 
     /// For a run that ends before the driver takes other work.
-    fn on(self, driver: Arc<ThreadPool>) -> Run {
+    pub fn on(self, driver: Arc<ThreadPool>) -> Run {
         if self.is_small { self.run.thread_pool(driver) } else { self.run }
     }
 }

@@ -90,7 +90,7 @@ fn with_nulls(array: ArrayData, data_type: &DataType) -> Result<ArrayData, Arrow
 
 impl Pulled {
     /// Unlike Arrow's C stream, an iterator hands on its exceptions as they are.
-    fn of_iterator(schema: PySchema, batches: Py<PyIterator>) -> Self {
+    pub fn of_iterator(schema: PySchema, batches: Py<PyIterator>) -> Self {
         let next = Box::new(move || {
             Python::attach(|py| {
                 let batch = batches.bind(py).clone().next();

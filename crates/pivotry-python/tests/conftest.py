@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from harness.local_cluster import local_cluster
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +34,9 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def spark():
+    with local_cluster() as session:
+        yield session

@@ -64,6 +64,7 @@ def test_any_arrow_object_gives_a_stream_and_streams_chain(sales):
     wide = pivotry.pivot(duckdb.from_arrow(sales), **KEYS)
     long = pivotry.unpivot(wide, keep="store", drop_nulls=True)
     assert long.report is None
+    assert "['store', 'variable', 'value']" in repr(long)
     assert long.to_pyarrow()["value"].to_pylist() == [40, 10, 15]
     assert long.report.left_out == {"drop_nulls": 1}
     with pytest.raises(pivotry.JobError, match="has been read"):
@@ -107,6 +108,12 @@ def test_polars_keeps_its_types():
         assert result.equals(frame)
     assert pivotry.convert(frame.slice(1)).equals(frame.slice(1))
     assert pivotry.pivot(frame, by="town", on="size").columns == ["town", "small", "large", "null"]
+
+
+@pytest.mark.parametrize("column", [pl.Series([object()]), pl.Series([[1]], dtype=pl.List(pl.Int128))])
+def test_what_arrow_lacks_is_refused(column):
+    with pytest.raises(pivotry.SchemaError, match="the column 'x' holds"):
+        pivotry.convert(pl.DataFrame({"x": column}))
 
 
 @pytest.mark.parametrize("source", [None, 3, {"a": [1]}, [{"a": 1}]])

@@ -36,6 +36,12 @@ def call(job: _native.Job, source: Any, options: Mapping[str, Any], reset: bool 
         raise error("Job", f"`{min(for_files)}` says how files are read, but the source is no path")
     if paths is not None or given:
         job = job.changed(_as_job(given), paths, path(given["output"]) if "output" in given else None)
+    if _frames.is_a(source, "pyspark.sql", "DataFrame"):
+        if for_output := given.keys() & {"output", *WriteOptions.__optional_keys__}:
+            raise error("Job", f"`{min(for_output)}` does not apply on a cluster", "use the result's own `write`")
+        from .spark._driver import run
+
+        return run(job, source, _settings(given, reset))
     if not job.has_output and (for_output := given.keys() & WriteOptions.__optional_keys__):
         raise error("Job", f"`{min(for_output)}` says how a file is written, but there is no `output`")
     return _frames.run(job, None if paths is not None else source, _settings(given, reset))
@@ -53,6 +59,8 @@ def _plain(value: object) -> object:
     """What stands in a job for a value that JSON does not have."""
     if isinstance(value, os.PathLike):
         return path(value)
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, Mapping):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -58,6 +59,10 @@ class Stream:
         yield from self._batches
         if self._batches.report:
             warn(self._batches.report[1])
+
+    def __repr__(self) -> str:
+        names = [column.name for column in _native.columns(_native.export(self, iter([])))]
+        return f"<pivotry.Stream of {reprlib.repr(names)}: read it with to_pyarrow(), to_polars() or to_pandas()>"
 
     def __arrow_c_schema__(self) -> object:
         return self._batches.schema.__arrow_c_schema__()

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from . import _native
+from ._errors import error
 from ._from_pandas import Origin
 from ._native import Column
 
 _MASKED = {"b": pd.arrays.BooleanArray, "i": pd.arrays.IntegerArray, "u": pd.arrays.IntegerArray}
-_NOT_IN_NUMPY = {"text", "category", "ordered category", "coded", "list", "map", "struct", "object"}
+_NOT_IN_NUMPY = {"text", "category", "ordered category", "coded", "list", "map", "struct", "interval", "object"}
 
 
 def to_frame(table: _native.Table, origins: Mapping[str, Origin]) -> Any:
@@ -98,6 +99,8 @@ def _categories(column: Column, origin: Origin | None) -> Any:
 def _objects(column: Column) -> list[Any]:
     """Python's values, with `None` for null."""
     kind, values = column.kind, list[Any]()
+    if kind == "interval":
+        raise error("Schema", f"pandas has no type for the interval '{column.name}'", "write cast(... as text)")
     if kind in ("text", "object"):
         return column.objects()
     if kind == "struct":

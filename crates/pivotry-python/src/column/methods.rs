@@ -68,6 +68,7 @@ impl Column {
             DataType::Boolean => "bool".into(),
             DataType::Timestamp(own, _) => format!("datetime64[{}]", unit(own)),
             DataType::Duration(own) => format!("timedelta64[{}]", unit(own)),
+            DataType::Interval(_) => "interval".into(),
             DataType::Struct(_) => "struct".into(),
             DataType::Map(..) => "map".into(),
             list if list_item(list).is_some() => "list".into(),
