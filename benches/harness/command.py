@@ -6,6 +6,8 @@
     benches/run --set sql                    queries, and Fusion's jobs
     benches/run --large                      past a memory limit, and very wide or long shapes (25 GB of disk)
     benches/run --scaling                    Pivotry alone: a second thread, and ten times the rows
+    benches/run --python                     the Python package beside the Rust library and Polars, in memory
+    benches/run --cluster                    pivotry.spark beside Spark's own pivot, on a local cluster (needs Java)
     benches/run pivot-small sort             some jobs by name
     benches/run --file my.parquet --by store --on month --agg 'sum(amount)'
 
@@ -20,7 +22,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from . import check, data, dialects, forms, jobs, large, measure, report, scaling, sql
+from . import check, data, dialects, forms, jobs, large, measure, python, report, scaling, sql
 from .forms import Job
 from .measure import Figures, apart
 from .peers import PEERS, Task
@@ -42,6 +44,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--set", action="append", choices=SETS, dest="sets")
     parser.add_argument("--large", action="store_true")
     parser.add_argument("--scaling", action="store_true")
+    parser.add_argument("--python", action="store_true")
+    parser.add_argument("--cluster", action="store_true")
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
@@ -128,8 +132,32 @@ def compare(args: argparse.Namespace, set_name: str, index: int, folder: Path) -
     return result
 
 
+def time_python(args: argparse.Namespace, folder: Path) -> bool:
+    """Times the pivots of the set `memory` from Python. Says whether the answers that it checked were right."""
+    path = python.package(args.build, folder)
+    tasks = [task_for(args, "memory", index, folder, "pivotry") for index in range(len(chosen(args, "memory")))]
+    if args.python:
+        print(apart(python.small_call, path, tasks[0].source, tasks[0].job.steps[0]["pivot"]))
+        print(python.FRAMES_HEADING)
+        for index, task in enumerate(tasks):
+            ways = range(len(task.job.polars))
+            fastest = min(
+                apart(time_peer, (args, "memory", index, folder), "polars", way, math.inf).seconds for way in ways
+            )
+            print(python.frames_line(path, args.build, task, fastest, args.runs), flush=True)
+    if not args.cluster:
+        return True
+    print(python.CLUSTER_HEADING)
+    # A cluster keeps no row order for `first` to go by.
+    unordered = [task for task in tasks if not task.job.steps[0]["pivot"]["agg"].startswith("first")]
+    return python.on_cluster(path, unordered, args.runs)
+
+
 def main() -> int:
     args = arguments()
+    if args.python or args.cluster:
+        with tempfile.TemporaryDirectory() as folder:
+            return int(not time_python(args, Path(folder)))
     if args.large:
         return int(not large.run(args.build, inputs(args), args.rows, args.seed, args.runs))
     if args.scaling:
