@@ -71,7 +71,7 @@ def answer(spark: SparkSession, query: str) -> str:
     try:
         result = spark.sql(query)
         rows = result.collect()
-    except Exception as error:  # Some of Java's exceptions arrive unconverted.
+    except Exception as error:  # noqa: BLE001 - some of Java's exceptions arrive unconverted.
         condition = error.getCondition() if isinstance(error, PySparkException) else None
         return f"! {condition or type(error).__name__}\n"
     heads = [result.columns, [field.dataType.simpleString() for field in result.schema]]
