@@ -131,7 +131,7 @@ fn check(step: &Step) -> Result<()> {
             return Ok(());
         }
         Step::Flatten(_) | Step::Explode(_) | Step::Unpivot(_) | Step::Foreign(_) => return Ok(()),
-        Step::Aggregate(_) | Step::Pivot(_) => return Ok(()),
+        Step::Ensure(_) | Step::Aggregate(_) | Step::Pivot(_) => return Ok(()),
     };
     let error = Error::job(format!("{what} cannot run on a cluster, which {cause}"));
     Err(error.with_help(help).at(location(step)))
