@@ -23,6 +23,8 @@ impl<'a> ReportFile<'a> {
         let mut written = job.output_path().into_iter().chain(job.read.rejects.clone());
         let cause = if path == Path::new("-") {
             return Ok(Self(path));
+        } else if path.to_string_lossy().contains("://") {
+            return Err(Error::job("--report cannot be a URL").with_help("name a local file"));
         } else if written.any(|other| absolute(other).ok() == absolute(path).ok()) {
             "the job writes that file"
         } else if path.is_dir() || absolute(path)?.parent().is_some_and(|folder| !folder.is_dir()) {

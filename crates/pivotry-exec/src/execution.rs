@@ -142,7 +142,8 @@ impl Execution<'_> {
         options: &WriteOptions,
     ) -> Result<()> {
         let Runner { pool, context: Context { cancel, .. }, progress, .. } = self.runner;
-        let create = |schema| pivotry_io::create(output, schema, options, &self.notes, cancel);
+        let create =
+            |schema| pivotry_io::create(output, schema, options, &self.notes, &self.runner.context);
         let (sink, lanes) = match started {
             Started::Passes(scanner, passes)
                 if passes.iter().any(|pass| pass.copying.is_some()) =>

@@ -67,6 +67,11 @@ impl Workers {
         Self { pool, limit: self.limit, parts: 2 * chains.max(1), pieces_at_once }
     }
 
+    /// The memory that the run may use.
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
     /// The lanes that are under way at a time: a few more than the threads, so that none idles behind
     /// a slow lane.
     pub(crate) fn window(&self) -> usize {

@@ -62,7 +62,7 @@ impl Scanner {
 
     fn start(&self, pass: &Pass, passes: u64) -> Result<Pieces> {
         if pass.repeated.is_some() {
-            return self.pieces_again(pass);
+            return self.pieces_again(pass).map(Pieces::fetched_ahead);
         }
         let pieces = self.pool.install(|| self.source.scan(&pass.scan, &self.notes))?;
         let counters = &self.progress.0;
@@ -70,7 +70,7 @@ impl Scanner {
         counters.rows_skipped.fetch_add(pieces.rows_skipped, Relaxed);
         counters.rows_read.fetch_add(pieces.rows_skipped, Relaxed);
         self.notes.leave_out(Cause::Filter, pieces.rows_skipped);
-        Ok(pieces)
+        Ok(pieces.fetched_ahead())
     }
 
     /// The rows that a pass makes of one piece.

@@ -61,7 +61,11 @@ pub(crate) fn copying(
         let (sink, cancel) = (Arc::clone(&sink), cancel.clone());
         Ok(pieces.pieces.map(move |piece| {
             cancel.check()?;
+            let piece = piece?;
             let twin = twins.as_mut().and_then(|twins| twins.pieces.next()).transpose()?;
+            // The sink copies from the twin, so that must have the bytes of all columns.
+            let twin = twin
+                .map(|twin| piece.fetch().into_iter().fold(twin, |twin, all| all.for_piece(twin)));
             let copied = others.as_ref().zip(twin).and_then(|(others, twin)| {
                 let rows = sink.rows_to_copy(twin.as_ref(), &columns)?;
                 Some(copied(
@@ -71,7 +75,7 @@ pub(crate) fn copying(
                     rows,
                 ))
             });
-            copied.map_or_else(|| Ok(items(scanner.lane(&pass, piece?))), Ok)
+            Ok(copied.unwrap_or_else(|| items(scanner.lane(&pass, piece))))
         }))
     }))
 }

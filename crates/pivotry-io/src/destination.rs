@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use pivotry_base::{Cancel, Error, ErrorKind, Result};
 use tempfile::TempPath;
 
+use crate::Context;
+use crate::remote::{self, Upload, Url};
+
 /// What the names of unfinished outputs start with. The dot hides them from readers of the folder.
 pub(crate) const TEMPORARY_PREFIX: &str = ".pivotry-";
 
@@ -33,6 +36,7 @@ enum Target {
         temporary: TempPath,
         path: PathBuf,
     },
+    Object(Box<dyn Upload>),
 }
 
 impl Destination {
@@ -45,6 +49,15 @@ impl Destination {
     pub(crate) fn file_of(path: &Path, name: String, cancel: &Cancel) -> Result<Self> {
         let target = Target::open(path).map_err(|error| write_failed(&name, error))?;
         Ok(Self::new(name, target, cancel))
+    }
+
+    /// Starts an object in a bucket.
+    pub(crate) fn object(url: Url, context: &Context) -> Result<Self> {
+        Ok(Self::new(
+            url.to_string(),
+            Target::Object(remote::upload(url, context)?),
+            &context.cancel,
+        ))
     }
 
     /// A file that is open already, and needs no commit but a flush.
@@ -79,8 +92,10 @@ impl Destination {
     /// Makes the output appear, unless the run was cancelled.
     pub(crate) fn commit(mut self) -> Result<()> {
         self.flush()?;
-        let (Target::Staged { file, temporary, path }, _) = self.writer.into_parts() else {
-            return Ok(());
+        let (file, temporary, path) = match self.writer.into_parts().0 {
+            Target::Staged { file, temporary, path } => (file, temporary, path),
+            Target::Object(upload) => return upload.commit(),
+            _ => return Ok(()),
         };
         let failed = |error| write_failed(&self.name, error);
         // Without the sync, a power cut could leave neither the old file nor the new one.
@@ -92,7 +107,11 @@ impl Destination {
     }
 
     fn named(&self, error: io::Error) -> io::Error {
-        io::Error::new(error.kind(), write_failed(&self.name, error))
+        let kind = error.kind();
+        io::Error::new(
+            kind,
+            error.downcast().unwrap_or_else(|error| write_failed(&self.name, error)),
+        )
     }
 }
 
@@ -128,6 +147,7 @@ impl Target {
         match self {
             Self::Stdout(stdout) => Ok(stdout),
             Self::InPlace(file) | Self::Staged { file, .. } => Ok(file),
+            Self::Object(upload) => Ok(upload),
             Self::Postponed(path) => {
                 *self = Self::open(path)?;
                 self.writer()

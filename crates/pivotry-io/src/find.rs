@@ -1,19 +1,25 @@
 //! Finding the files that a path, a glob or a folder stands for.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
 
-use glob::{MatchOptions, Pattern};
+use glob::{MatchOptions, Pattern, PatternError};
 use pivotry_base::{Error, ErrorKind, Result, names};
 
+use crate::Context;
 use crate::destination::folder_of;
 use crate::folders::{self, FolderKey};
-use crate::store::read_failed;
+use crate::remote::{self, Object, Url};
+use crate::store::{self, Store, read_failed};
+use crate::tables::{refuse_table, refuse_tables};
 
 /// How the name of the hidden folder with an incremental job's state ends. No pattern takes it in.
 pub const STATE_SUFFIX: &str = ".pivotry";
+
+/// What makes a path a pattern.
+pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// A file to read.
 pub(crate) struct Found {
@@ -22,6 +28,21 @@ pub(crate) struct Found {
     pub(crate) keys: Vec<FolderKey>,
     /// It was found in a folder, rather than named or matched.
     pub(crate) is_listed: bool,
+    /// What the path leads to, if that is a URL.
+    pub(crate) object: Option<Object>,
+}
+
+impl Found {
+    pub(crate) fn new(path: PathBuf, is_listed: bool) -> Self {
+        Self { path, keys: Vec::new(), is_listed, object: None }
+    }
+
+    pub(crate) fn open(&self, keep_open: bool, context: &Context) -> Result<Arc<dyn Store>> {
+        match &self.object {
+            Some(object) => Ok(Arc::clone(&object.store)),
+            None => store::open(&self.path, keep_open, context),
+        }
+    }
 }
 
 /// What an input path is.
@@ -32,14 +53,34 @@ pub(crate) enum Kind {
     Glob(PathBuf, String),
 }
 
-/// What a path is. One that exists is never a pattern, whatever characters it holds.
+impl Kind {
+    /// The folder that the paths of an input's files go on from.
+    pub(crate) fn start<'a>(&'a self, input: &'a Path) -> &'a Path {
+        if let Self::Glob(start, _) = self { start } else { input }
+    }
+
+    /// The [`selector`] for paths from that folder.
+    pub(crate) fn selector(&self) -> impl Fn(&Path) -> Option<bool> + use<> {
+        let takes = selector(if let Self::Glob(_, pattern) = self { Some(pattern) } else { None });
+        let is_file = matches!(self, Self::File);
+        move |path| if is_file { path.as_os_str().is_empty().then_some(false) } else { takes(path) }
+    }
+}
+
+/// What a local path is.
 pub(crate) fn kind(path: &Path) -> Kind {
-    match fs::metadata(path) {
-        Ok(metadata) if metadata.is_dir() => Kind::Folder,
-        Ok(_) => Kind::File,
-        Err(_) => {
+    kind_by(path, |path| Some(fs::metadata(path).ok()?.is_dir()))
+}
+
+/// What a path is, given whether each one that exists is a folder. One that exists is never a pattern,
+/// whatever characters it holds.
+pub(crate) fn kind_by(path: &Path, is_folder: impl Fn(&Path) -> Option<bool>) -> Kind {
+    match is_folder(path) {
+        Some(true) => Kind::Folder,
+        Some(false) => Kind::File,
+        None => {
             let is_fixed = |start: &&Path| {
-                !start.to_string_lossy().contains(['*', '?', '[']) || start.is_dir()
+                !start.to_string_lossy().contains(WILDCARDS) || is_folder(start) == Some(true)
             };
             let start = path.ancestors().find(is_fixed).unwrap_or(Path::new(""));
             match path.strip_prefix(start).ok().and_then(Path::to_str) {
@@ -50,63 +91,92 @@ pub(crate) fn kind(path: &Path) -> Kind {
     }
 }
 
+/// A path as messages show it: a URL without its secrets.
+fn shown(input: &Path) -> PathBuf {
+    Url::of(input).map_or_else(|| input.to_owned(), |url| url.to_string().into())
+}
+
 /// The files of one input, sorted by path. There is at least one.
-pub(crate) fn files(input: &Path) -> Result<Vec<Found>> {
-    let found = any_files(input)?;
-    let advice = match kind(input) {
-        _ if !found.is_empty() => return Ok(found),
-        Kind::File => return Ok(vec![file(input)?]),
-        Kind::Folder => "files whose names start with _ or . are skipped",
-        Kind::Glob(..) => "* and ? match within one name, and ** matches any folders",
+pub(crate) fn files(input: &Path, context: &Context) -> Result<Vec<Found>> {
+    let advice = match search(input, context)? {
+        (_, found) if !found.is_empty() => return Ok(found),
+        (Kind::File, _) => return Err(missing(input, context)),
+        (Kind::Folder, _) => "files whose names start with _ or . are skipped",
+        (Kind::Glob(..), _) => "* and ? match within one name, and ** matches any folders",
     };
-    let message = format!("found no files in {}", input.display());
+    let message = format!("found no files in {}", shown(input).display());
     Err(Error::new(ErrorKind::Io, message).with_help(advice))
 }
 
 /// The files of one input, sorted by path, if it has any.
-pub(crate) fn any_files(input: &Path) -> Result<Vec<Found>> {
-    let mut search = Search::default();
-    let start = match kind(input) {
-        Kind::File if matches!(input.try_exists(), Ok(false)) => return Ok(Vec::new()),
-        Kind::File => return Ok(vec![file(input)?]),
-        Kind::Folder => {
-            search.list(input)?;
-            input.to_owned()
-        }
-        Kind::Glob(start, pattern) => {
-            search.expand(&start, &pattern)?;
-            start
-        }
-    };
-    let mut paths = search.paths;
-    refuse_tables(paths.iter().map(|(path, _)| path.as_path()))?;
-    paths.sort_by(|(a, a_listed), (b, b_listed)| {
-        (a.as_os_str(), a_listed).cmp(&(b.as_os_str(), b_listed))
-    });
-    paths.dedup_by(|(a, _), (b, _)| a == b);
-    let found = paths.into_iter().map(|(path, is_listed)| {
-        let below = path.parent().and_then(|folder| folder.strip_prefix(&start).ok());
-        let keys = below.into_iter().flatten().filter_map(|name| folders::parse(name).transpose());
-        Ok(Found { keys: keys.collect::<Result<_>>()?, path, is_listed })
-    });
-    found.collect()
+pub(crate) fn any_files(input: &Path, context: &Context) -> Result<Vec<Found>> {
+    Ok(search(input, context)?.1)
 }
 
-fn file(path: &Path) -> Result<Found> {
-    if let Err(error) = fs::metadata(path) {
-        let error = read_failed(&path.display().to_string(), error);
-        let beside = fs::read_dir(folder_of(path)).into_iter().flatten().flatten();
-        let beside: Vec<_> =
-            beside.filter_map(|file| file.file_name().into_string().ok()).collect();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        return Err(match names::nearest(&name, beside.iter().map(String::as_str)) {
-            Some(near) => {
-                error.with_help(format!("did you mean {}?", path.with_file_name(near).display()))
-            }
-            None => error,
-        });
+fn search(input: &Path, context: &Context) -> Result<(Kind, Vec<Found>)> {
+    let (kind, mut files) = match Url::of(input) {
+        Some(url) => remote::search::search(url, context)?,
+        None => search_locally(input, context)?,
+    };
+    files.sort_by(|a, b| (a.path.as_os_str(), a.is_listed).cmp(&(b.path.as_os_str(), b.is_listed)));
+    files.dedup_by(|a, b| a.path == b.path);
+    for Found { path, keys, .. } in &mut files {
+        let below = path.parent().and_then(|folder| folder.strip_prefix(kind.start(input)).ok());
+        let names = below.into_iter().flatten();
+        *keys = names.filter_map(|name| folders::parse(name).transpose()).collect::<Result<_>>()?;
     }
-    Ok(Found { path: path.to_owned(), keys: Vec::new(), is_listed: false })
+    Ok((kind, files))
+}
+
+fn search_locally(input: &Path, context: &Context) -> Result<(Kind, Vec<Found>)> {
+    let (kind, mut search) = (kind(input), Search::default());
+    match &kind {
+        Kind::File => {
+            let exists = input.try_exists().map_err(|_| missing(input, context))?;
+            return Ok((kind, Vec::from_iter(exists.then(|| Found::new(input.to_owned(), false)))));
+        }
+        Kind::Folder => search.list(input)?,
+        Kind::Glob(start, pattern) => search.expand(start, pattern)?,
+    }
+    refuse_tables(search.files.iter(), context)?;
+    Ok((kind, search.files))
+}
+
+/// What a folder holds at its top, each with whether it is a folder.
+pub(crate) fn entries(folder: &Path, context: &Context) -> Result<Vec<(PathBuf, bool)>> {
+    if let Some(url) = Url::of(folder) {
+        return remote::search::entries(url, context);
+    }
+    let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    let failed = |error| read_failed(&listed.display().to_string(), error);
+    let entries = fs::read_dir(listed).map_err(failed)?.map(|entry| {
+        let path = folder.join(entry.map_err(failed)?.file_name());
+        let is_folder = path.is_dir();
+        Ok((path, is_folder))
+    });
+    entries.collect()
+}
+
+/// The error for a file that is not there, with one that may have been meant.
+fn missing(path: &Path, context: &Context) -> Error {
+    let (cause, beside) = match Url::of(path) {
+        Some(url) => {
+            (io::Error::other("there is no such object"), remote::search::neighbours(url, context))
+        }
+        None => {
+            let beside = fs::read_dir(folder_of(path)).into_iter().flatten().flatten();
+            let beside = beside.filter_map(|file| file.file_name().into_string().ok());
+            (fs::metadata(path).err().unwrap_or(io::ErrorKind::NotFound.into()), beside.collect())
+        }
+    };
+    let error = read_failed(&path.display().to_string(), cause);
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match names::nearest(&name, beside.iter().map(String::as_str)) {
+        Some(near) => {
+            error.with_help(format!("did you mean {}?", path.with_file_name(near).display()))
+        }
+        None => error,
+    }
 }
 
 /// Whether a file or folder is one that writers keep beside their data, such as `_SUCCESS`.
@@ -117,13 +187,22 @@ pub(crate) fn is_hidden(name: &OsStr) -> bool {
     }
 }
 
-/// Whether a pattern takes in a path, either itself or by matching one of its folders. Both start in
-/// the same folder.
-pub(crate) fn takes_in(pattern: &str, path: &Path) -> bool {
+/// Tells whether a pattern takes in a path, and if so whether by matching one of its folders rather than
+/// the path itself. Both start in the same folder, which without a pattern takes in what is not hidden.
+pub(crate) fn selector(pattern: Option<&str>) -> impl Fn(&Path) -> Option<bool> + use<> {
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    let Ok(compiled) = Pattern::new(pattern) else { return false };
-    let mut paths = path.ancestors().filter(|path| !path.as_os_str().is_empty());
-    !is_passed_over(pattern, path) && paths.any(|path| compiled.matches_path_with(path, options))
+    let pattern = pattern.map(|pattern| Pattern::new(pattern).ok());
+    move |path| {
+        let Some(pattern) = &pattern else { return (!path.iter().any(is_hidden)).then_some(true) };
+        let pattern = pattern.as_ref().filter(|pattern| !is_passed_over(pattern.as_str(), path))?;
+        let mut paths = path.ancestors().filter(|path| !path.as_os_str().is_empty());
+        paths.position(|path| pattern.matches_path_with(path, options)).map(|up| up > 0)
+    }
+}
+
+/// The error for a pattern that cannot be understood.
+pub(crate) fn invalid_glob(pattern: &str, error: &PatternError) -> Error {
+    Error::job(format!("{pattern} is not a valid glob: {}", error.msg))
 }
 
 /// Whether a path has a hidden part that the pattern does not ask for.
@@ -139,8 +218,7 @@ fn is_passed_over(pattern: &str, path: &Path) -> bool {
 
 #[derive(Default)]
 struct Search {
-    /// Each file, and whether it was found by listing a folder.
-    paths: Vec<(PathBuf, bool)>,
+    files: Vec<Found>,
     /// The folders that are being listed, by their real paths, so that a link back up is noticed.
     open_folders: Vec<PathBuf>,
 }
@@ -161,7 +239,7 @@ impl Search {
             if kind.is_dir() || kind.is_symlink() && path.is_dir() {
                 self.list(&path)?;
             } else {
-                self.paths.push((path, true));
+                self.files.push(Found::new(path, true));
             }
         }
         self.open_folders.pop();
@@ -170,8 +248,8 @@ impl Search {
 
     fn expand(&mut self, start: &Path, pattern: &str) -> Result<()> {
         let whole = Path::new(&Pattern::escape(&start.to_string_lossy())).join(pattern);
-        let matches = glob::glob(&whole.to_string_lossy())
-            .map_err(|error| Error::job(format!("{pattern} is not a valid glob: {}", error.msg)))?;
+        let matches =
+            glob::glob(&whole.to_string_lossy()).map_err(|error| invalid_glob(pattern, &error))?;
         // Matches come without a leading `./`.
         let bare_start = start.strip_prefix(".").unwrap_or(start);
         for path in matches {
@@ -183,7 +261,7 @@ impl Search {
             } else if path.is_dir() {
                 self.list(&start.join(below))?;
             } else {
-                self.paths.push((start.join(below), false));
+                self.files.push(Found::new(start.join(below), false));
             }
         }
         Ok(())
@@ -196,38 +274,4 @@ fn dots(path: &Path) -> usize {
     let text = path.to_string_lossy();
     let names = text.split(std::path::is_separator).enumerate();
     names.filter(|&(place, name)| name == ".." || name == "." && place > 0).count()
-}
-
-/// Refuses files that lie where a table format keeps its data.
-pub(crate) fn refuse_tables<'a>(files: impl Iterator<Item = &'a Path>) -> Result<()> {
-    let mut seen = HashSet::new();
-    for folder in files.map(folder_of).filter(|folder| seen.insert(*folder)) {
-        let Ok(real) = folder.canonicalize() else { continue };
-        for folder in real.ancestors() {
-            refuse_table(folder)?;
-            let name = folder.file_name().unwrap_or_default();
-            if name != "data" && !name.as_encoded_bytes().contains(&b'=') {
-                break;
-            }
-        }
-    }
-    Ok(())
-}
-
-fn refuse_table(folder: &Path) -> Result<()> {
-    let mut metadata = fs::read_dir(folder.join("metadata")).into_iter().flatten().flatten();
-    let table = if folder.join("_delta_log").is_dir() {
-        "a Delta"
-    } else if folder.join(".hoodie").is_dir() {
-        "a Hudi"
-    } else if metadata.any(|file| file.file_name().to_string_lossy().contains(".metadata.json")) {
-        "an Iceberg"
-    } else {
-        return Ok(());
-    };
-    let message = format!(
-        "{} is {table} table, whose files include rows that the table has removed",
-        folder.display()
-    );
-    Err(Error::data(message).with_help("export its current rows to Parquet, and read those"))
 }

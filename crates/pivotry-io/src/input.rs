@@ -8,9 +8,10 @@ use rayon::prelude::*;
 
 use crate::find::{self, Found};
 use crate::folders::FolderKey;
+use crate::remote::{self, Url, WAITING_THREADS};
 use crate::store::{self, Store};
 use crate::united::{Part, unite};
-use crate::{Context, Named, Source, format, ipc, parquet, text};
+use crate::{Context, Named, Source, format, ipc, parquet, tables, text};
 
 /// Files that stay open for the whole run: well below the 256 descriptors that some systems allow.
 pub(crate) const FILES_KEPT_OPEN: usize = 64;
@@ -18,7 +19,7 @@ pub(crate) const FILES_KEPT_OPEN: usize = 64;
 /// Something to read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// A file, a glob or a folder.
+    /// A file, a glob or a folder, each of which may be a URL.
     Path(PathBuf),
     /// Tables in a folder, by name.
     Named(Named),
@@ -26,9 +27,32 @@ pub enum Input {
     Stdin,
 }
 
+impl Input {
+    pub(crate) fn files(&self, may_be_gone: bool, context: &Context) -> Result<Vec<Found>> {
+        match self {
+            Self::Stdin => Ok(Vec::new()),
+            Self::Path(path) if may_be_gone => find::any_files(path, context),
+            Self::Path(path) => find::files(path, context),
+            Self::Named(named) if may_be_gone => named.any_files(context),
+            Self::Named(named) => named.files(context),
+        }
+    }
+
+    /// Where it is, unless it is local.
+    pub(crate) fn url(&self) -> Option<Url<'_>> {
+        match self {
+            Self::Stdin => None,
+            Self::Path(path) | Self::Named(Named { folder: path, .. }) => Url::of(path),
+        }
+    }
+}
+
 /// Opens inputs as one table, with their columns united by name. It uses the current `rayon` pool.
 pub fn open(inputs: &[Input], options: &ReadOptions, context: &Context) -> Result<Arc<dyn Source>> {
-    let files = find_all(inputs)?.into_par_iter().enumerate().map(|(place, found)| {
+    let files = find_all(inputs, context)?;
+    let objects = files.iter().flatten().filter_map(|file| file.object.as_ref());
+    objects.for_each(|object| object.expect_opening(options.from));
+    let files = files.into_par_iter().enumerate().map(|(place, found)| {
         context.cancel.check()?;
         OpenFile::new(found, place < FILES_KEPT_OPEN, options, context)
     });
@@ -64,7 +88,7 @@ pub(crate) fn in_order<T: Send>(
 }
 
 /// Each file of the inputs, with `None` for standard input.
-fn find_all(inputs: &[Input]) -> Result<Vec<Option<Found>>> {
+fn find_all(inputs: &[Input], context: &Context) -> Result<Vec<Option<Found>>> {
     if inputs.is_empty() {
         return Err(Error::job("there is no input")
             .with_help("name a file, a glob or a folder; for a job file, with -i"));
@@ -72,17 +96,29 @@ fn find_all(inputs: &[Input]) -> Result<Vec<Option<Found>>> {
     if inputs.iter().filter(|&input| *input == Input::Stdin).count() > 1 {
         return Err(Error::job("standard input can be read only once"));
     }
-    let mut files = Vec::new();
-    for input in inputs {
-        match input {
-            Input::Stdin => files.push(None),
-            Input::Named(named) => files.extend(named.files()?.into_iter().map(Some)),
-            Input::Path(path) => files.extend(find::files(path)?.into_iter().map(Some)),
-        }
-    }
+    let found = find_each(inputs, false, context)?.into_iter().zip(inputs);
+    let files = found.flat_map(|(files, input)| {
+        files.into_iter().map(Some).chain((*input == Input::Stdin).then_some(None))
+    });
+    Ok(files.collect())
+}
+
+/// The files of each input. Unless `may_be_gone` is set, only standard input can have none.
+pub(crate) fn find_each(
+    inputs: &[Input],
+    may_be_gone: bool,
+    context: &Context,
+) -> Result<Vec<Vec<Found>>> {
+    let has_urls = inputs.iter().any(|input| input.url().is_some());
+    let threads = if has_urls { WAITING_THREADS } else { 1 };
+    let files = remote::at_once(inputs, threads, |input| input.files(may_be_gone, context))?;
     // A shell turns a glob into a list of files. One file alone is surely meant as it is.
     if inputs.len() > 1 {
-        find::refuse_tables(files.iter().flatten().map(|file| file.path.as_path()))?;
+        // The objects of a folder or a glob have been checked, and again would cost requests.
+        let unchecked = files
+            .iter()
+            .filter(|files| files.len() == 1 || files.iter().all(|file| file.object.is_none()));
+        tables::refuse_tables(unchecked.flatten(), context)?;
     }
     Ok(files)
 }
@@ -129,7 +165,7 @@ impl OpenFile {
         context: &Context,
     ) -> Result<Self> {
         let store = match &found {
-            Some(found) => store::open(&found.path, keep_open, context)?,
+            Some(found) => found.open(keep_open, context)?,
             None => store::spool("standard input".to_owned(), std::io::stdin().lock(), context)?,
         };
         let file = found.as_ref().map(|found| (found.path.as_path(), found.is_listed));

@@ -1,5 +1,6 @@
 //! Pivotry's sources and sinks.
 
+mod ahead;
 pub mod arrivals;
 mod checksum;
 mod conform;
@@ -19,13 +20,16 @@ mod parquet;
 mod partitioned;
 mod prune;
 mod reader;
+mod remote;
 mod scratch;
 mod sink;
 mod source;
 mod store;
+mod tables;
 mod text;
 mod united;
 
+pub use ahead::Fetch;
 pub use checksum::Checksum;
 pub use conform::{conform, with_distinct_names};
 pub use context::Context;
@@ -38,6 +42,7 @@ pub use output::{
     Output, check_apart, check_output, create, output_format, put_in_place, real_path,
 };
 pub use reader::from_reader;
+pub use remote::{Downloads, without_secrets};
 pub use scratch::{Scratch, ScratchTable, Stored};
 pub use sink::{Append, Block, BlockSize, Copied, CopiedColumn, Sink};
 pub use source::{Piece, Pieces, Source};

@@ -1,15 +1,13 @@
 //! Inputs that are named rather than located: `NAME.<ext>` or the folder `NAME/`, in one folder.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 use pivotry_base::{Error, ErrorKind, Format, Result, names};
 
 use crate::find::{self, Found, STATE_SUFFIX};
-use crate::format;
-use crate::store::read_failed;
+use crate::{Context, format};
 
 /// Tables in a folder. Their names are only ever compared with what the folder lists, so none can
 /// lead out of it.
@@ -29,8 +27,8 @@ pub struct Named {
 
 impl Named {
     /// The files of the tables, in the order of the patterns and then of the names. Each comes once.
-    pub(crate) fn any_files(&self) -> Result<Vec<Found>> {
-        let tables = self.tables()?;
+    pub(crate) fn any_files(&self, context: &Context) -> Result<Vec<Found>> {
+        let tables = self.tables(context)?;
         let (mut chosen, mut seen) = (Vec::new(), HashSet::new());
         for pattern in &self.patterns {
             match pattern.strip_prefix('-').map(matcher) {
@@ -46,7 +44,8 @@ impl Named {
                 return Err(Error::new(ErrorKind::Io, message)
                     .with_help("keep one of them there, or name the input with -i"));
             };
-            let own = find::any_files(path)?.into_iter().filter(|file| is_data(&file.path));
+            let own =
+                find::any_files(path, context)?.into_iter().filter(|file| is_data(&file.path));
             files.extend(own.map(|mut file| {
                 file.keys.extend(self.column.clone().map(|column| (column, Some(name.clone()))));
                 file
@@ -56,12 +55,12 @@ impl Named {
     }
 
     /// The same, of which there is at least one.
-    pub(crate) fn files(&self) -> Result<Vec<Found>> {
-        let files = self.any_files()?;
+    pub(crate) fn files(&self, context: &Context) -> Result<Vec<Found>> {
+        let files = self.any_files(context)?;
         if !files.is_empty() {
             return Ok(files);
         }
-        let tables = self.tables()?;
+        let tables = self.tables(context)?;
         let mut others = self.patterns.iter().filter(|name| !tables.contains_key(*name));
         let help = match others.find_map(|name| names::nearest(name, tables.keys().map(|n| &**n))) {
             Some(near) => format!("did you mean '{near}'?"),
@@ -73,13 +72,13 @@ impl Named {
     }
 
     /// Whether the folder has any of the tables.
-    pub fn exists(&self) -> bool {
-        self.any_files().map_or(self.listed().is_dir(), |files| !files.is_empty())
+    pub fn exists(&self, context: &Context) -> bool {
+        self.any_files(context).map_or(self.listed().is_dir(), |files| !files.is_empty())
     }
 
     /// The plain names that stand for no table.
-    pub fn absent(&self) -> Vec<&str> {
-        let tables = self.tables().unwrap_or_default();
+    pub fn absent(&self, context: &Context) -> Vec<&str> {
+        let tables = self.tables(context).unwrap_or_default();
         let is_plain = |name: &&String| !name.contains('*') && !name.starts_with('-');
         let plain = self.patterns.iter().filter(is_plain);
         plain.filter(|name| !tables.contains_key(*name)).map(String::as_str).collect()
@@ -126,13 +125,11 @@ impl Named {
     }
 
     /// What the folder holds under each name.
-    fn tables(&self) -> Result<BTreeMap<String, Vec<PathBuf>>> {
-        let failed = |error| read_failed(&self.listed().display().to_string(), error);
+    fn tables(&self, context: &Context) -> Result<BTreeMap<String, Vec<PathBuf>>> {
         let apart = self.apart.as_ref().and_then(|path| path.canonicalize().ok());
         let mut tables = BTreeMap::<_, Vec<_>>::new();
-        for entry in fs::read_dir(self.listed()).map_err(failed)? {
-            let path = self.folder.join(entry.map_err(failed)?.file_name());
-            let name = match path.is_dir() {
+        for (path, is_folder) in find::entries(&self.folder, context)? {
+            let name = match is_folder {
                 true => path.file_name().and_then(|name| name.to_str()),
                 false => table_name(&path).filter(|_| is_data(&path)),
             };

@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, WriteOptions};
+use pivotry_base::{Error, ErrorKind, Format, Notes, Result, WriteOptions};
 
 use crate::destination::{Destination, folder_of, follow_links, is_stream, replace, write_failed};
 use crate::ipc::{IpcSink, Layout};
 use crate::parquet::{Codec, ParquetSink};
-use crate::{Input, Sink, format, overlap, partitioned, text};
+use crate::remote::{self, Url};
+use crate::{Context, Input, Sink, format, overlap, partitioned, text};
 
 /// Where a result goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Output {
-    /// A file, or the folder of a partitioned output.
+    /// A file, or the folder of a partitioned output. Either may be the URL of a place in a bucket.
     Path(PathBuf),
     /// Standard output.
     Stdout,
@@ -24,6 +25,21 @@ impl Output {
     /// Whether rows that were written can be taken back, because nothing shows until the end.
     pub fn is_atomic(&self) -> bool {
         matches!(self, Self::Path(path) if !is_stream(path))
+    }
+
+    /// Whether it is in a bucket.
+    pub fn is_remote(&self) -> bool {
+        self.url().is_some()
+    }
+
+    /// Refuses, before any work is done, what only a bucket's service can tell to be wrong.
+    pub fn check_service(&self, options: &WriteOptions, context: &Context) -> Result<()> {
+        let is_folder = !options.partition_by.is_empty();
+        self.url().map_or(Ok(()), |url| remote::check_writable(url, is_folder, context))
+    }
+
+    fn url(&self) -> Option<Url<'_>> {
+        if let Self::Path(path) = self { Url::of(path) } else { None }
     }
 }
 
@@ -35,10 +51,14 @@ pub fn check_output(output: &Output, inputs: &[Input], options: &WriteOptions) -
         Output::Path(path) if is_stream(path) => return overlap::check_file(path, None, inputs),
         Output::Path(path) => path,
     };
+    let keys = Some(&options.partition_by).filter(|keys| !keys.is_empty());
+    let sample = keys.map(|keys| partitioned::sample_file(keys, format.format));
+    if output.is_remote() {
+        return overlap::check_url(path, sample.as_deref(), inputs);
+    }
     let real = real_path(path)?;
-    if !options.partition_by.is_empty() {
+    if let Some(sample) = sample {
         partitioned::check_replaceable(path)?;
-        let sample = partitioned::sample_file(&options.partition_by, format.format);
         overlap::check_folder(path, &real, &sample, inputs)
     } else if real.is_dir() {
         Err(Error::new(ErrorKind::Io, format!("cannot write {}: it is a folder", path.display()))
@@ -56,6 +76,7 @@ pub fn output_format(output: &Output, options: &WriteOptions) -> Result<Format> 
 /// Refuses a second file of a run, such as its rejects, that the output would replace.
 pub fn check_apart(output: &Output, other: &Path, flag: &str) -> Result<()> {
     match output {
+        _ if output.is_remote() || Url::of(other).is_some() => Ok(()),
         Output::Path(path)
             if output.is_atomic()
                 && !is_stream(other)
@@ -78,16 +99,20 @@ pub fn create(
     schema: SchemaRef,
     options: &WriteOptions,
     notes: &Notes,
-    cancel: &Cancel,
+    context: &Context,
 ) -> Result<Arc<dyn Sink>> {
-    let format = FileFormat::of(output, options)?;
+    let (format, cancel) = (FileFormat::of(output, options)?, &context.cancel);
     match output {
         Output::Stdout => format.start(Destination::stdout(cancel), schema, notes),
         Output::Path(path) if options.partition_by.is_empty() => {
-            format.start(Destination::file(path, cancel)?, schema, notes)
+            let destination = match output.url() {
+                Some(url) => Destination::object(url, context)?,
+                None => Destination::file(path, cancel)?,
+            };
+            format.start(destination, schema, notes)
         }
         Output::Path(path) => {
-            partitioned::create(path, schema, &options.partition_by, format, notes, cancel)
+            partitioned::create(path, schema, &options.partition_by, format, notes, context)
         }
     }
 }
@@ -129,6 +154,7 @@ pub(crate) struct FileFormat {
 impl FileFormat {
     fn of(output: &Output, options: &WriteOptions) -> Result<Self> {
         let is_folder = !options.partition_by.is_empty();
+        output.url().map_or(Ok(()), |url| url.check_output(is_folder))?;
         let (format, layout) = match output {
             Output::Path(path) if !is_stream(path) => {
                 let named = options.to.or(format::from_extension(path));

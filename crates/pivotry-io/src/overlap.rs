@@ -4,8 +4,9 @@ use std::path::Path;
 
 use pivotry_base::{Error, Result};
 
-use crate::Input;
 use crate::find::{self, Kind};
+use crate::remote::Url;
+use crate::{Context, Input};
 
 /// Checks an output file. `real` is its path without links, unless it is a stream.
 pub(crate) fn check_file(output: &Path, real: Option<&Path>, inputs: &[Input]) -> Result<()> {
@@ -29,22 +30,44 @@ pub(crate) fn check_folder(
     check_not_taken_in(output, &real.join(sample), inputs)
 }
 
+/// Checks an output in a bucket, given for a folder the path within it of a file such as it will hold.
+/// An object has only one URL, so their spelling tells all.
+pub(crate) fn check_url(output: &Path, sample: Option<&Path>, inputs: &[Input]) -> Result<()> {
+    let paths = inputs.iter().filter_map(|input| match input {
+        Input::Path(path) => input.url().filter(|url| url.check().is_ok()).map(|_| path),
+        _ => None,
+    });
+    if let Some(file) = paths
+        .into_iter()
+        .find(|path| *path == output || sample.is_some() && path.starts_with(output))
+    {
+        return Err(overwrites(output, file));
+    }
+    let written = sample.map_or(output.to_owned(), |sample| output.join(sample));
+    let below = |folder: &Path| written.strip_prefix(Url::of(folder).map(|_| folder)?).ok();
+    // Whatever an input is now, it is a folder once the output lies in it.
+    let kind = |path: &Path| find::kind_by(path, |path| below(path).map(|_| true));
+    check_not_read(output, inputs, kind, below)
+}
+
+fn overwrites(output: &Path, input: &Path) -> Error {
+    let (output, input) = (output.display(), input.display());
+    Error::job(format!("writing {output} would overwrite the input {input}"))
+        .with_help("write to another path")
+}
+
 fn check_input_files(
     output: &Path,
     inputs: &[Input],
     is_replaced: impl Fn(&Path) -> bool,
 ) -> Result<()> {
-    for input in inputs {
-        let files = match input {
-            Input::Stdin => vec!["/dev/stdin".into()],
-            // An input that cannot be found is reported when it is opened.
-            Input::Path(path) => find::files(path).into_iter().flatten().map(|f| f.path).collect(),
-            Input::Named(named) => named.files().into_iter().flatten().map(|f| f.path).collect(),
-        };
-        if let Some(file) = files.iter().find(|file| is_replaced(file)) {
-            let (output, file) = (output.display(), file.display());
-            return Err(Error::job(format!("writing {output} would overwrite the input {file}"))
-                .with_help("write to another path"));
+    for input in inputs.iter().filter(|input| input.url().is_none()) {
+        // An input that cannot be found is reported when it is opened.
+        let files = input.files(false, &Context::default()).into_iter().flatten();
+        let stdin = (*input == Input::Stdin).then(|| "/dev/stdin".into());
+        if let Some(file) = files.map(|file| file.path).chain(stdin).find(|file| is_replaced(file))
+        {
+            return Err(overwrites(output, &file));
         }
     }
     Ok(())
@@ -52,13 +75,20 @@ fn check_input_files(
 
 fn check_not_taken_in(output: &Path, real: &Path, inputs: &[Input]) -> Result<()> {
     let below = |folder: &Path| real.strip_prefix(folder.join(".").canonicalize().ok()?).ok();
+    check_not_read(output, inputs, find::kind, below)
+}
+
+/// `below` gives the output's path from a folder, if it lies in that.
+fn check_not_read<'a>(
+    output: &Path,
+    inputs: &[Input],
+    kind: impl Fn(&Path) -> Kind,
+    below: impl Fn(&Path) -> Option<&'a Path>,
+) -> Result<()> {
     for input in inputs {
-        let is_taken_in = |path: &Path| match find::kind(path) {
+        let is_taken_in = |path: &Path| match kind(path) {
             Kind::File => false,
-            Kind::Folder => below(path).is_some_and(|rest| !rest.iter().any(find::is_hidden)),
-            Kind::Glob(start, pattern) => {
-                below(&start).is_some_and(|rest| find::takes_in(&pattern, rest))
-            }
+            kind => below(kind.start(path)).and_then(kind.selector()).is_some(),
         };
         let reader = match input {
             Input::Path(path) if is_taken_in(path) => Some(path.display().to_string()),

@@ -1,7 +1,8 @@
 //! An output that is a folder of `key=value` subfolders.
 //!
 //! Rows wait in memory by partition and leave as whole files, so that any number of partitions needs
-//! no more descriptors than one. The folder is built under a temporary name and then swapped in.
+//! no more descriptors than one. The folder is built under a temporary name and then swapped in, or
+//! sent to its bucket.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use arrow::compute::take_record_batch;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::coded::{concat_batches, plain_batch};
 use pivotry_base::spell::spell;
-use pivotry_base::{Cancel, Error, ErrorKind, Format, Notes, Result, lock, names};
+use pivotry_base::{Error, ErrorKind, Format, Notes, Result, lock, names};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
@@ -22,7 +23,8 @@ use crate::destination::{
 };
 use crate::output::FileFormat;
 use crate::reader::slices;
-use crate::{Append, Block, BlockSize, Sink, folders, format};
+use crate::remote::{self, Url};
+use crate::{Append, Block, BlockSize, Context, Sink, folders, format};
 
 /// What the names of the files start with. It tells an earlier output from any other folder.
 const FILE_PREFIX: &str = "pivotry-";
@@ -40,7 +42,7 @@ pub(crate) fn create(
     keys: &[String],
     format: FileFormat,
     notes: &Notes,
-    cancel: &Cancel,
+    context: &Context,
 ) -> Result<Arc<dyn Sink>> {
     let columns = || schema.fields().iter().map(|field| field.name().as_str());
     let mut places = Vec::new();
@@ -61,13 +63,30 @@ pub(crate) fn create(
         };
         return Err(Error::schema(format!("cannot partition by '{key}': {fault}")));
     }
-    check_replaceable(path)?;
     let name = path.display().to_string();
-    let path = follow_links(path).map_err(|error| write_failed(&name, error))?;
-    let staging = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder_of(&path));
+    let (path, beside, first_number) = match Url::of(path) {
+        Some(url) => {
+            (path.to_owned(), context.temp_dir(), remote::folder::next_number(url, context)?)
+        }
+        None => {
+            check_replaceable(path)?;
+            let path = follow_links(path).map_err(|error| write_failed(&name, error))?;
+            (path.clone(), folder_of(&path).to_owned(), 0)
+        }
+    };
+    let mut staging = tempfile::Builder::new();
+    // The folder for temporary files is one that others can read.
+    #[cfg(unix)]
+    staging.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let staging = staging.prefix(TEMPORARY_PREFIX).tempdir_in(beside);
     let staging = staging.map_err(|error| write_failed(&name, error))?;
     let kept = (0..schema.fields().len()).filter(|place| !places.contains(place)).collect();
-    let waiting = Waiting { most_bytes: WAITING_BYTES, ..Waiting::default() };
+    let waiting = Waiting {
+        most_bytes: WAITING_BYTES,
+        first_number,
+        extension: format::extension(format.format),
+        ..Waiting::default()
+    };
     Ok(Arc::new(FolderSink {
         name,
         path,
@@ -77,21 +96,31 @@ pub(crate) fn create(
         kept,
         format,
         notes: notes.clone(),
-        cancel: cancel.clone(),
+        context: context.clone(),
         waiting: Arc::new(Mutex::new(waiting)),
     }))
 }
 
 /// Refuses a path that holds anything but an earlier output of this kind.
 pub(crate) fn check_replaceable(path: &Path) -> Result<()> {
-    match foreign_file(path) {
-        None => Ok(()),
-        Some(file) => {
-            let (path, file) = (path.display(), file.display());
-            let message = format!("cannot replace {path}: {file} is not from a partitioned output");
-            Err(Error::new(ErrorKind::Io, message).with_help("remove it, or write to another path"))
-        }
-    }
+    foreign_file(path).map_or(Ok(()), |file| Err(foreign(path, &file)))
+}
+
+/// The error for a folder with a file that is not ours to replace.
+pub(crate) fn foreign(folder: &Path, file: &Path) -> Error {
+    let (folder, file) = (folder.display(), file.display());
+    let message = format!("cannot replace {folder}: {file} is not from a partitioned output");
+    Error::new(ErrorKind::Io, message).with_help("remove it, or write to another path")
+}
+
+/// The number in the name of a file, if it is one of ours.
+pub(crate) fn file_number(name: &str) -> Option<usize> {
+    name.strip_prefix(FILE_PREFIX)?.split_once('.')?.0.parse().ok()
+}
+
+/// Whether the name of a folder may be one of ours.
+pub(crate) fn is_partition(name: &str) -> bool {
+    name.contains('=')
 }
 
 fn foreign_file(folder: &Path) -> Option<PathBuf> {
@@ -101,11 +130,9 @@ fn foreign_file(folder: &Path) -> Option<PathBuf> {
     entries.into_iter().find_map(|entry| {
         let Ok(entry) = entry else { return Some(folder.to_owned()) };
         let name = entry.file_name().to_string_lossy().into_owned();
-        let number = name.strip_prefix(FILE_PREFIX).and_then(|rest| rest.split_once('.'));
-        let is_ours = number.is_some_and(|(number, _)| number.parse::<u64>().is_ok());
         match entry.file_type() {
-            Ok(kind) if kind.is_dir() && name.contains('=') => foreign_file(&entry.path()),
-            Ok(kind) if kind.is_file() && is_ours => None,
+            Ok(kind) if kind.is_dir() && is_partition(&name) => foreign_file(&entry.path()),
+            Ok(kind) if kind.is_file() && file_number(&name).is_some() => None,
             _ => Some(entry.path()),
         }
     })
@@ -114,12 +141,12 @@ fn foreign_file(folder: &Path) -> Option<PathBuf> {
 /// The path, within the output, of a file such as it will hold.
 pub(crate) fn sample_file(keys: &[String], format: Format) -> PathBuf {
     let folder: PathBuf = keys.iter().map(|key| folders::name(key, None)).collect();
-    folder.join(file_name(0, format))
+    folder.join(file_name(0, format::extension(format)))
 }
 
 /// Numbers have one width, so that files sort in the order of their rows.
-fn file_name(number: usize, format: Format) -> String {
-    format!("{FILE_PREFIX}{number:08}.{}", format::extension(format))
+fn file_name(number: usize, extension: &str) -> String {
+    format!("{FILE_PREFIX}{number:08}.{extension}")
 }
 
 struct FolderSink {
@@ -133,7 +160,7 @@ struct FolderSink {
     kept: Vec<usize>,
     format: FileFormat,
     notes: Notes,
-    cancel: Cancel,
+    context: Context,
     waiting: Arc<Mutex<Waiting>>,
 }
 
@@ -145,7 +172,10 @@ struct Waiting {
     most_bytes: usize,
     /// Files that are complete. Appends only list them, and leave the writing to parallel calls.
     due: Vec<DueFile>,
-    files: usize,
+    /// The paths of all files, within the output.
+    files: Vec<PathBuf>,
+    first_number: usize,
+    extension: &'static str,
 }
 
 #[derive(Default)]
@@ -156,8 +186,7 @@ struct Rows {
 }
 
 struct DueFile {
-    folder: PathBuf,
-    number: usize,
+    path: PathBuf,
     batches: Vec<RecordBatch>,
 }
 
@@ -187,8 +216,13 @@ impl Waiting {
     fn close(&mut self, folder: PathBuf) {
         let rows = self.by_folder.remove(&folder).unwrap_or_default();
         self.bytes -= rows.bytes;
-        self.due.push(DueFile { folder, number: self.files, batches: rows.batches });
-        self.files += 1;
+        let path = self.next_path(&folder);
+        self.due.push(DueFile { path, batches: rows.batches });
+    }
+
+    fn next_path(&mut self, folder: &Path) -> PathBuf {
+        let number = self.first_number.saturating_add(self.files.len());
+        self.files.push_mut(folder.join(file_name(number, self.extension))).clone()
     }
 }
 
@@ -227,10 +261,9 @@ impl FolderSink {
 
     fn write(&self, file: DueFile, schema: &SchemaRef) -> Result<()> {
         let failed = |error| write_failed(&self.name, error);
-        let folder = self.staged().join(file.folder);
-        fs::create_dir_all(&folder).map_err(failed)?;
-        let path = folder.join(file_name(file.number, self.format.format));
-        let destination = Destination::file_of(&path, self.name.clone(), &self.cancel)?;
+        let path = self.staged().join(file.path);
+        fs::create_dir_all(folder_of(&path)).map_err(failed)?;
+        let destination = Destination::file_of(&path, self.name.clone(), &self.context.cancel)?;
         let sink = self.format.start(destination, Arc::clone(schema), &self.notes)?;
         let (max_rows, mut block, mut rows) = (sink.block_size().max_rows, Vec::new(), 0);
         let write = |batches| sink.encode(Block { batches, copied: None })?();
@@ -284,13 +317,17 @@ impl Sink for FolderSink {
     fn finish(&self) -> Result<()> {
         lock(&self.waiting).close_from(0);
         self.write_due_files()?;
-        if lock(&self.waiting).files == 0 {
+        if lock(&self.waiting).files.is_empty() {
             // With no rows there are no folders to hold the keys, so one file has every column.
-            let empty = DueFile { folder: PathBuf::new(), number: 0, batches: Vec::new() };
-            self.write(empty, &self.schema)?;
+            let path = lock(&self.waiting).next_path(Path::new(""));
+            self.write(DueFile { path, batches: Vec::new() }, &self.schema)?;
+        }
+        if let Some(url) = Url::of(&self.path) {
+            let files = mem::take(&mut lock(&self.waiting).files);
+            return remote::folder::replace(url, &self.staged(), &files, &self.context);
         }
         check_replaceable(&self.path)?;
-        self.cancel.check()?;
+        self.context.cancel.check()?;
         replace(&self.path, &self.staged()).map_err(|error| write_failed(&self.name, error))?;
         // The output is in place whether or not the earlier one can be removed.
         fs::remove_dir_all(self.staging.path()).ok();

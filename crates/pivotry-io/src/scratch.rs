@@ -63,7 +63,11 @@ impl Scratch {
         let room = batch.columns().iter().map(|column| bytes_of(column) * 9 / 8 + 1024).sum();
         let mut writer = StreamWriter::try_new(Vec::with_capacity(room), batch.schema_ref())?;
         writer.write(batch)?;
-        self.append(&writer.into_inner()?).map_err(|error| self.failed(error))
+        self.write_bytes(&writer.into_inner()?)
+    }
+
+    pub(crate) fn write_bytes(&self, bytes: &[u8]) -> Result<Stored> {
+        self.append(bytes).map_err(|error| self.failed(error))
     }
 
     fn append(&self, bytes: &[u8]) -> io::Result<Stored> {
@@ -102,6 +106,12 @@ impl Stored {
     /// Its size on disk.
     pub fn bytes(&self) -> u64 {
         self.range.end - self.range.start
+    }
+
+    /// Reads back some of what [`Scratch::write_bytes`] wrote.
+    #[cfg(feature = "object-store")]
+    pub(crate) fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.store.read_into(self.range.start + offset, buffer)
     }
 
     /// Reads it back.

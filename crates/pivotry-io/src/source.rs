@@ -6,6 +6,8 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::{Batches, Notes, Result, Scan, TextUse};
 
+use crate::Fetch;
+
 /// A table that can be scanned. Its methods may use the current `rayon` pool.
 pub trait Source: Send + Sync {
     /// The logical schema. Column names are distinct.
@@ -77,5 +79,10 @@ pub trait Piece: Any + Send + Sync {
     /// Roughly the memory that reading it holds beside a batch, where that may be much.
     fn working_bytes(&self) -> usize {
         0
+    }
+
+    /// Starts to fetch its bytes, if they are far away. [`Pieces::fetched_ahead`] calls this in good time.
+    fn fetch(&self) -> Option<Fetch> {
+        None
     }
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use pivotry_base::{Error, ErrorKind, Result};
 
-use crate::Context;
+use crate::{Context, Fetch};
 
 /// One input's bytes. Many threads may read at once. Errors name the input.
 pub(crate) trait Store: Send + Sync {
@@ -31,10 +31,18 @@ pub(crate) trait Store: Send + Sync {
         self.read_into(range.start, &mut buffer)?;
         Ok(buffer.into())
     }
+
+    /// Starts to fetch ranges that are about to be read, if they are far away.
+    fn fetch(&self, _ranges: &mut dyn Iterator<Item = Range<u64>>) -> Option<Fetch> {
+        None
+    }
+
+    /// The same for a range that may be read at any time. It is only a hint.
+    fn keep(&self, _range: Range<u64>) {}
 }
 
 /// Ranges come from files, so they are checked before they size an allocation.
-fn checked_length(name: &str, len: u64, range: &Range<u64>) -> Result<usize> {
+pub(crate) fn checked_length(name: &str, len: u64, range: &Range<u64>) -> Result<usize> {
     let is_inside = range.start <= range.end && range.end <= len;
     is_inside.then(|| (range.end - range.start) as usize).ok_or_else(|| ends_early(name))
 }
@@ -58,8 +66,10 @@ pub(crate) fn open(path: &Path, keep_open: bool, context: &Context) -> Result<Ar
 pub(crate) fn spool(name: String, stream: impl Read, context: &Context) -> Result<Arc<dyn Store>> {
     const BYTES_BETWEEN_CHECKS: u64 = 1 << 20;
     let folder = context.temp_dir();
-    let failed = |error| {
-        read_failed(&format!("{name} into a temporary file in {}", folder.display()), error)
+    let failed = |error: io::Error| {
+        error.downcast().unwrap_or_else(|error| {
+            read_failed(&format!("{name} into a temporary file in {}", folder.display()), error)
+        })
     };
     let mut file = tempfile::tempfile_in(&folder).map_err(failed)?;
     let mut stream = stream.take(0);
@@ -77,6 +87,11 @@ pub(crate) fn of_file(name: String, len: u64, file: File) -> Arc<dyn Store> {
     Arc::new(LocalFile { name, len, handle: Handle::Open(file) })
 }
 
+/// Bytes that are at hand.
+pub(crate) fn in_memory(name: String, bytes: Vec<u8>) -> Arc<dyn Store> {
+    Arc::new(InMemory { name, bytes })
+}
+
 /// The error for an input that the system would not let us read.
 pub(crate) fn read_failed(name: &str, error: io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot read {name}: {error}"))
@@ -85,6 +100,25 @@ pub(crate) fn read_failed(name: &str, error: io::Error) -> Error {
 
 fn ends_early(name: &str) -> Error {
     Error::data(format!("{name} ends too early: it is truncated or damaged"))
+}
+
+struct InMemory {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl Store for InMemory {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn len(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.bytes.get(offset as usize..).unwrap_or_default().read_exact(buffer)?)
+    }
 }
 
 struct LocalFile {

@@ -15,11 +15,12 @@ use pivotry_base::{
 };
 use rayon::prelude::*;
 
+use crate::ahead::Fetched;
 use crate::conform::{conform, map_leaves, narrow, retyped};
 use crate::folders::FolderKey;
 use crate::input::in_order;
 use crate::prune::{Bounds, Contents, may_hold};
-use crate::{Piece, Pieces, Source, text};
+use crate::{Fetch, Piece, Pieces, Source, text};
 
 /// A file that stores its types, or successive text files that are typed together.
 #[derive(Clone)]
@@ -398,6 +399,10 @@ impl Piece for WidenedPiece {
     fn working_bytes(&self) -> usize {
         self.inner.working_bytes()
     }
+
+    fn fetch(&self) -> Option<Fetch> {
+        self.inner.fetch()
+    }
 }
 
 fn repeated(value: &ArrayRef, rows: usize) -> ArrayRef {
@@ -410,6 +415,7 @@ fn repeated(value: &ArrayRef, rows: usize) -> ArrayRef {
 /// The piece of a single file that is behind a piece of a union, or the piece itself.
 pub(crate) fn stored_piece(piece: &dyn Piece) -> &dyn Any {
     let piece: &dyn Any = piece;
+    let piece = piece.downcast_ref::<Fetched>().map_or(piece, |fetched| fetched.inner.as_ref());
     piece.downcast_ref::<WidenedPiece>().map_or(piece, |widened| widened.inner.as_ref())
 }
 

@@ -44,6 +44,7 @@ pub use pivotry_base::{
 pub use pivotry_exec::{
     FileStatus, Phase, Progress, Report, Standing, Status, Update, default_memory_limit, parse_size,
 };
+pub use pivotry_io::without_secrets;
 pub use pivotry_kernels::Thresholds;
 pub use pivotry_plan::job::{
     Aggregate, Collection, Explode, Foreign, Hold, Ingest, Job, Order, Others, Otherwise, Pivot,

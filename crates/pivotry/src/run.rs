@@ -165,6 +165,7 @@ impl Run {
         let rejects = self.job.read.rejects.clone();
         let (mut runner, open) = self.prepare()?;
         pivotry_io::check_output(&output, &inputs, &options)?;
+        output.check_service(&options, &runner.context)?;
         if let Some(rejects) = rejects {
             pivotry_io::check_apart(&output, &rejects, "--rejects")?;
         }
@@ -218,7 +219,7 @@ impl Run {
     /// The job with native steps in place of another product's. If the run has an input, they are made
     /// for its columns, and checked against them.
     pub fn import(self) -> Result<Import> {
-        let has_tables = self.named().is_some_and(|named| named.exists());
+        let has_tables = self.named().is_some_and(|named| named.exists(&self.context()));
         let has_input =
             !matches!(self.rows, Given::Files) || !self.job.input.is_empty() || has_tables;
         let mut job = self.job.clone();
@@ -290,21 +291,27 @@ impl Run {
         options
     }
 
+    /// What finding the inputs needs to know of the run.
+    fn context(&self) -> Context {
+        let (cancel, temp_dir) = (self.cancel.clone(), self.temp_dir.clone());
+        Context { cancel, temp_dir, timezone: self.job.timezone.clone(), ..Context::default() }
+    }
+
     /// Checks the job, and gives what runs it and what opens its input.
     pub(crate) fn prepare(self) -> Result<(Runner, impl Opens)> {
         self.job.tables.check()?;
         self.job.collection.iter().try_for_each(|own| own.check(self.job.incremental))?;
         let (inputs, read, named) = (self.inputs(), self.read_options(), self.named());
-        let absent = named.iter().filter(|named| named.exists()).flat_map(Named::absent);
+        let context = self.context();
+        let present = named.iter().filter(|named| named.exists(&context));
+        let absent = present.flat_map(|named| named.absent(&context));
         let absent = absent.map(|name| format!("found no files for '{name}'"));
         let warnings = absent.chain(self.environment.warnings.iter().cloned()).collect();
         #[cfg(feature = "sql")]
         let output = (self.destination(), self.job.write.clone());
-        let Self {
-            job, rows, environment, threads, cancel, progress, memory_limit, temp_dir, ..
-        } = self;
+        let Self { job, rows, environment, threads, progress, memory_limit, .. } = self;
         let pool = Arc::new(Workers::new(memory_limit, |most| threads.into_pool(most))?);
-        let context = Context { cancel, temp_dir, timezone: job.timezone, combines_rows: true };
+        let context = Context { combines_rows: true, memory_limit: Some(pool.limit()), ..context };
         let environment = Environment {
             timezone: context.timezone.clone(),
             hold: job.hold,

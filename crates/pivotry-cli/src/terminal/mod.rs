@@ -6,7 +6,7 @@ use std::io::{IsTerminal, Write, stderr, stdout};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use console::{Term, colors_enabled_stderr, style};
-use pivotry::{Error, Location};
+use pivotry::{Error, Location, without_secrets};
 
 pub use table::Table;
 
@@ -41,7 +41,7 @@ pub fn show_note(message: &str) {
 
 /// Shows the cause of an error, its place, and the way out.
 pub fn show_error(error: &Error) {
-    let message = escaped(error.message());
+    let message = escaped(&without_secrets(error.message()));
     // Pointing at a whole argument that the message quotes anyway would only repeat it.
     let adds_something =
         |place: &&Location| place.file.is_some() || !message.contains(&*place.text);
@@ -55,7 +55,8 @@ pub fn show_error(error: &Error) {
 }
 
 fn snippet(message: &str, Location { file, text, span }: &Location) -> String {
-    let source = Snippet::source(&**text).path(file.as_deref()).line_numbering(file.is_some());
+    let text = without_secrets(text);
+    let source = Snippet::source(&*text).path(file.as_deref()).line_numbering(file.is_some());
     let source = source.annotation(AnnotationKind::Primary.span(span.clone()));
     let renderer = if colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() };
     renderer.render(&[Level::ERROR.primary_title(message).element(source)])

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use arrow::datatypes::SchemaRef;
 use pivotry_base::{Batches, Notes, Result, Scan, lock};
-use pivotry_io::{Piece, Pieces, Source};
+use pivotry_io::{Fetch, Piece, Pieces, Source};
 
 use super::numbering::{Slot, Slots};
 
@@ -69,5 +69,9 @@ impl Piece for Counted {
 
     fn working_bytes(&self) -> usize {
         self.0.working_bytes()
+    }
+
+    fn fetch(&self) -> Option<Fetch> {
+        self.0.fetch()
     }
 }

@@ -32,14 +32,18 @@ impl Incremental {
     ) -> Result<Option<Assessment>> {
         let ledger = earlier.map_or(&[][..], |earlier| &earlier.files);
         let may_be_gone = self.keep_deleted && ledger.iter().any(|file| file.bookmark.is_some());
-        let Some(listed) = list(&self.inputs, may_be_gone)? else { return Ok(None) };
+        let Some(listed) = list(&self.inputs, may_be_gone, &runner.context)? else {
+            return Ok(None);
+        };
         let rules =
             Rules { names_count: self.read.filename.is_some(), keep_deleted: self.keep_deleted };
         let mut changes = Changes::find(listed, ledger, rules, folder)?;
         let (appends, mut has_moved) = (Self::appends(&runner.plan), false);
         // A job that appends cannot count again, so it follows its files wherever they go.
         if appends && let Some(moved) = changes.after_renaming(ledger) {
-            let Some(listed) = list(&self.inputs, may_be_gone)? else { return Ok(None) };
+            let Some(listed) = list(&self.inputs, may_be_gone, &runner.context)? else {
+                return Ok(None);
+            };
             (changes, has_moved) = (Changes::find(listed, &moved, rules, folder)?, true);
         }
         changes.is_reordered &= !appends;

@@ -144,6 +144,8 @@ impl Changes {
     /// Opens each file that has never been read. Its checksum is taken before its rows are, so that a
     /// change in between shows in the next run.
     pub(super) fn open_unread(&mut self, context: &Context) -> Result<()> {
+        let unread = self.files.iter().filter(|file| file.entry.bookmark.is_none());
+        unread.filter_map(|file| file.listed.as_ref()).for_each(Listed::expect_opening);
         let unread = self.files.par_iter_mut().enumerate();
         let opened =
             unread.filter(|(_, file)| file.entry.bookmark.is_none()).map(|(place, file)| {
@@ -246,11 +248,14 @@ fn still_holds(snapshot: &Snapshot, counted: &Entry, context: &Context) -> Resul
     Ok(snapshot.checksum(bookmark.bytes, context)?.as_ref() == Some(&counted.checksum))
 }
 
-/// Each file's path from the folder of the output.
+/// Each file's path from the folder of the output, or else its URL.
 fn ledger_paths(listed: &[Listed], folder: &Folder) -> Result<Vec<String>> {
     let home = folder.path.parent().unwrap_or(&folder.path);
     let mut folders: HashMap<&Path, PathBuf> = HashMap::new();
     let paths = listed.iter().map(|listed| {
+        if listed.is_remote() {
+            return Ok(listed.path().display().to_string());
+        }
         let parent = listed.path().parent().unwrap_or(Path::new(""));
         if !folders.contains_key(parent) {
             let real = Path::new(".").join(parent).canonicalize()?;

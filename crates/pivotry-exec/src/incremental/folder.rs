@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pivotry_base::{Error, ErrorKind, Result};
-use pivotry_io::{Checksum, Context, STATE_SUFFIX, put_in_place, real_path};
+use pivotry_io::{Checksum, Context, Output, STATE_SUFFIX, put_in_place, real_path};
 
 use super::manifest::Manifest;
 
@@ -42,6 +42,12 @@ pub(super) enum Found {
 
 impl Folder {
     pub(super) fn of(output: &Path, context: &Context) -> Result<Self> {
+        if Output::Path(output.to_owned()).is_remote() {
+            let message = "this job keeps a state beside its output, which cannot be in a bucket";
+            return Err(Error::job(message).with_help(
+                "write a local file, and copy that to the bucket with `pivotry convert`",
+            ));
+        }
         let real = real_path(output)?;
         let mut name = OsString::from(".");
         name.extend([real.file_name().unwrap_or_default(), STATE_SUFFIX.as_ref()]);

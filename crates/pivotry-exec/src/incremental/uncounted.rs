@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
 use pivotry_base::{Batches, Notes, Result, Scan};
 use pivotry_io::arrivals::Arrivals;
-use pivotry_io::{Piece, Pieces, Source};
+use pivotry_io::{Fetch, Piece, Pieces, Source};
 
 use super::arranged::Counted;
 use super::folder::Folder;
@@ -120,6 +120,10 @@ impl Piece for Shortened {
     fn bytes(&self) -> u64 {
         self.0.bytes()
     }
+
+    fn fetch(&self) -> Option<Fetch> {
+        self.0.fetch()
+    }
 }
 
 /// A piece with one more column, which says whether an earlier run has counted it.
@@ -144,5 +148,9 @@ impl Piece for Marked {
 
     fn working_bytes(&self) -> usize {
         self.piece.working_bytes()
+    }
+
+    fn fetch(&self) -> Option<Fetch> {
+        self.piece.fetch()
     }
 }

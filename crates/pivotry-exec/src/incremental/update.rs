@@ -23,7 +23,9 @@ impl Incremental {
     pub fn run(&self, runner: &mut Runner) -> Result<Option<Report>> {
         let folder = Folder::of(&self.output, &runner.context)?;
         // A slip in naming the input should leave no folder behind.
-        if !folder.path.exists() && runner.pool.install(|| list(&self.inputs, false))?.is_none() {
+        if !folder.path.exists()
+            && runner.pool.install(|| list(&self.inputs, false, &runner.context))?.is_none()
+        {
             return Ok(None);
         }
         folder.locked(|| self.run_locked(runner, &folder))

@@ -19,7 +19,7 @@ use crate::conform::conform_field;
 use crate::damage::{damaged, decoding};
 use crate::prune::may_hold;
 use crate::store::Store;
-use crate::{Piece, Pieces, Source};
+use crate::{Fetch, Piece, Pieces, Source};
 
 /// The bounds on the rows in each piece of a row group that is split. The upper one is the size of
 /// pyarrow's row groups, so that a file with enough of those keeps them whole and they can be copied.
@@ -203,6 +203,11 @@ impl Piece for RowGroupPiece {
 
     fn working_bytes(&self) -> usize {
         self.chunks().map(|chunk| self.group.page_bytes(chunk)).fold(0, usize::saturating_add)
+    }
+
+    fn fetch(&self) -> Option<Fetch> {
+        let chunks = self.chunks().map(ColumnChunkMetaData::byte_range);
+        self.group.file.store.fetch(&mut chunks.map(|(start, length)| start..start + length))
     }
 }
 

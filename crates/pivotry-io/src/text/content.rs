@@ -11,7 +11,8 @@ use flate2::read::MultiGzDecoder;
 use pivotry_base::{Error, Result};
 
 use super::rules::Rules;
-use crate::store::{Store, spool};
+use crate::Fetch;
+use crate::store::{Store, in_memory, spool};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
@@ -66,7 +67,7 @@ impl Content {
 
     /// A worksheet that has been spelt as text.
     pub fn of_sheet(name: String, text: Vec<u8>, rows: Vec<u64>) -> Self {
-        let store = Arc::new(InMemory { name, bytes: text.into() });
+        let store = in_memory(name, text);
         Self { store, start: 0, is_transcoded: false, is_stored: false, sheet_rows: Some(rows) }
     }
 
@@ -89,6 +90,11 @@ impl Content {
 
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         self.store.read_into(offset, buffer)
+    }
+
+    /// Starts to fetch a range, if it is far away.
+    pub fn fetch(&self, range: Range<u64>) -> Option<Fetch> {
+        self.store.fetch(&mut std::iter::once(range))
     }
 
     /// The first place in a range whose byte is `wanted`.
@@ -208,33 +214,18 @@ fn keep(input: &Arc<dyn Store>, mut decoder: impl Read, rules: &Rules) -> Result
     let name = input.name().to_owned();
     let mut head = Vec::new();
     if let Err(error) = decoder.by_ref().take(IN_MEMORY_BYTES).read_to_end(&mut head) {
+        let error = match error.downcast() {
+            Ok(unreadable) => return Err(unreadable),
+            Err(error) => error,
+        };
         let message = format!("{name} is truncated or damaged: {error}");
         return Err(Error::data(message).cut_short(error.kind() == io::ErrorKind::UnexpectedEof));
     }
     if (head.len() as u64) < IN_MEMORY_BYTES {
         head.shrink_to_fit();
-        return Ok(Arc::new(InMemory { name, bytes: head.into() }));
+        return Ok(in_memory(name, head));
     }
     spool(name, head.chain(decoder), &rules.context)
-}
-
-struct InMemory {
-    name: String,
-    bytes: Bytes,
-}
-
-impl Store for InMemory {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn len(&self) -> u64 {
-        self.bytes.len() as u64
-    }
-
-    fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        Ok(self.bytes.get(offset as usize..).unwrap_or_default().read_exact(buffer)?)
-    }
 }
 
 /// A store from start to end.

@@ -13,7 +13,10 @@ use super::file::{Decoder, TextFile, surprise};
 use super::shape::{Layout, Shape};
 use super::survey::{Survey, cut, pieces};
 use super::window::Windows;
-use crate::Piece;
+use crate::{Fetch, Piece};
+
+/// What is read past the end of a piece, to find where its last record ends.
+const OVERHANG_BYTES: u64 = 64 << 10;
 
 /// What all pieces of one scan read.
 pub(super) struct Projection {
@@ -92,15 +95,23 @@ impl Piece for TextPiece {
     }
 
     fn bytes(&self) -> u64 {
-        let spans = match &self.spans {
-            Spans::Near(span) => std::slice::from_ref(span),
-            Spans::Exact(spans) => spans,
-        };
-        spans.iter().map(|span| span.end - span.start).sum()
+        self.spans().iter().map(|span| span.end - span.start).sum()
+    }
+
+    fn fetch(&self) -> Option<Fetch> {
+        let (first, last) = self.spans().first().zip(self.spans().last())?;
+        self.file.content.fetch(first.start.saturating_sub(1)..last.end + OVERHANG_BYTES)
     }
 }
 
 impl TextPiece {
+    fn spans(&self) -> &[Range<u64>] {
+        match &self.spans {
+            Spans::Near(span) => std::slice::from_ref(span),
+            Spans::Exact(spans) => spans,
+        }
+    }
+
     /// After a survey of everything, another survey would not help.
     fn explained(&self, error: Error) -> Error {
         if error.kind() != ErrorKind::Retype || !self.projection.is_settled {

@@ -10,6 +10,7 @@ use super::content::Lines;
 use super::file::{Fault, TextFile};
 use super::survey::Survey;
 use crate::destination::Destination;
+use crate::remote::Url;
 use crate::{Block, Input, Output, check_output};
 
 /// Refuses a file of rejects that would harm an input, or that several sources of text would each
@@ -20,6 +21,9 @@ pub(crate) fn check_rejects(
     options: &ReadOptions,
 ) -> Result<()> {
     let Some(path) = &options.rejects else { return Ok(()) };
+    if Url::of(path).is_some() {
+        return Err(Error::job("--rejects cannot be a URL").with_help("name a local file"));
+    }
     if text_sources > 1 {
         return Err(Error::job("--rejects takes the rows of only one text format").with_help(
             "convert the inputs of each format on their own, and then read the results together",

@@ -21,7 +21,7 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use pivotry_base::coded::plain_batch;
 use pivotry_base::spell::spell;
-use pivotry_base::{Cancel, Notes, ReadOptions, Result, Scan, WriteOptions};
+use pivotry_base::{Notes, ReadOptions, Result, Scan, WriteOptions};
 use pivotry_io::{Block, Input, Output, Source};
 
 fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
@@ -83,7 +83,7 @@ fn write_blocks(
         Arc::clone(schema),
         options,
         &Notes::default(),
-        &Cancel::default(),
+        &Context::default(),
     )?;
     for batches in blocks {
         sink.encode(Block { batches: batches.to_vec(), copied: None })?()?;

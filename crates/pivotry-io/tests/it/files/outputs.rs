@@ -26,7 +26,7 @@ fn an_unfinished_output_leaves_the_earlier_one_and_nothing_else() {
             later.schema(),
             &options,
             &Notes::default(),
-            &Cancel::default(),
+            &Context::default(),
         )
         .unwrap();
         sink.encode(Block { batches: vec![later.clone()], copied: None }).unwrap()().unwrap();
@@ -154,16 +154,16 @@ fn an_output_that_is_cancelled_after_its_last_rows_never_appears() {
     let column = || Arc::new(Int64Array::from(vec![1, 2])) as ArrayRef;
     let batch = RecordBatch::try_from_iter([("k", column()), ("v", column())]).unwrap();
     for name in ["out.xlsx", "out.html", "out.csv", "out.parquet", "out.arrow", "folder"] {
-        let (folder, cancel) = (tempdir().unwrap(), Cancel::default());
+        let (folder, context) = (tempdir().unwrap(), Context::default());
         let partition_by = Vec::from_iter((name == "folder").then(|| "k".to_owned()));
         let options = WriteOptions { partition_by, ..WriteOptions::default() };
         let (output, notes) = (Output::Path(folder.path().join(name)), Notes::default());
-        let sink = pivotry_io::create(&output, batch.schema(), &options, &notes, &cancel).unwrap();
+        let sink = pivotry_io::create(&output, batch.schema(), &options, &notes, &context).unwrap();
         sink.encode(Block { batches: vec![batch.clone()], copied: None }).unwrap()().unwrap();
         let is_empty = || fs::read_dir(folder.path()).unwrap().next().is_none();
         // A workbook may take so long to make that the program is ended meanwhile.
         assert!(name != "out.xlsx" || is_empty());
-        cancel.cancel();
+        context.cancel.cancel();
         assert_eq!(sink.finish().unwrap_err().kind(), ErrorKind::Cancelled, "{name}");
         drop(sink);
         assert!(is_empty(), "{name}");

@@ -250,7 +250,7 @@ fn unchanged_columns_are_copied_if_the_codec_is_the_same() {
             expected.schema(),
             &options,
             &Notes::default(),
-            &Cancel::default(),
+            &Context::default(),
         )
         .unwrap()
     };

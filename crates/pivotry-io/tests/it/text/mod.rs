@@ -15,7 +15,7 @@ use arrow::compute::concat_batches;
 use pivotry_base::coded::plain_batch;
 use pivotry_base::types::type_name;
 use pivotry_base::{
-    Cancel, Cause, Error, Noted, Notes, ReadOptions, Result, Scan, TextUse, Wanted, WriteOptions,
+    Cause, Error, Noted, Notes, ReadOptions, Result, Scan, TextUse, Wanted, WriteOptions,
 };
 use pivotry_io::{Block, Context, Input, Output, Source, create, open};
 use serde_json::{Value, json};
@@ -148,7 +148,7 @@ fn write(batch: &RecordBatch, name: &str) -> Result<Vec<u8>, Error> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join(name);
     let (output, options) = (Output::Path(path.clone()), WriteOptions::default());
-    let sink = create(&output, batch.schema(), &options, &Notes::default(), &Cancel::default())?;
+    let sink = create(&output, batch.schema(), &options, &Notes::default(), &Context::default())?;
     for start in (0..batch.num_rows()).step_by(2) {
         let batches = vec![batch.slice(start, (batch.num_rows() - start).min(2))];
         sink.encode(Block { batches, copied: None })?()?;
