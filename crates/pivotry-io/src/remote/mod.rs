@@ -153,10 +153,17 @@ pub(crate) fn upload(url: Url, context: &Context) -> Result<Box<dyn Upload>> {
     connect(url, Access::Write, context)?.upload(url.key)
 }
 
-/// Refuses an output for which there are no credentials, or that would replace a foreign folder.
+/// Refuses an output without a bucket or valid credentials, or that would replace a foreign folder.
 pub(crate) fn check_writable(url: Url, is_folder: bool, context: &Context) -> Result<()> {
     let service = connect(url, Access::Write, context)?;
-    if is_folder { folder::earlier_keys(service.as_ref(), url).map(drop) } else { Ok(()) }
+    if is_folder {
+        return folder::earlier_keys(service.as_ref(), url).map(drop);
+    }
+    match service.list(url.key, Extent::First(1)) {
+        Err(Failure { answer: Answer::Other, error }) => Err(error),
+        // One may be allowed to write but not to list.
+        _ => Ok(()),
+    }
 }
 
 /// Does work that mostly waits, on threads of its own.

@@ -56,6 +56,15 @@ impl Purpose {
                     }
                     (404, _) => (Answer::Missing, said, None),
                     (400, Some("AuthorizationHeaderMalformed")) => (Answer::Other, said, endpoint),
+                    (
+                        _,
+                        Some(
+                            "InvalidAccessKeyId"
+                            | "SignatureDoesNotMatch"
+                            | "ExpiredToken"
+                            | "InvalidToken",
+                        ),
+                    ) => (Answer::Other, said, credentials),
                     (400 | 401 | 403, _) => (Answer::Refused, said, credentials),
                     _ => (Answer::Other, said, None),
                 }

@@ -7,6 +7,7 @@ mod outputs;
 mod parquet_read;
 mod parquet_write;
 mod random;
+mod urls;
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -22,7 +23,7 @@ use parquet::file::properties::WriterProperties;
 use pivotry_base::coded::plain_batch;
 use pivotry_base::spell::spell;
 use pivotry_base::{Notes, ReadOptions, Result, Scan, WriteOptions};
-use pivotry_io::{Block, Input, Output, Source};
+use pivotry_io::{Block, Context, Input, Output, Source};
 
 fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))
