@@ -103,6 +103,23 @@ def test_a_forked_process_can_run_jobs(python):
     assert python(script) == "[3, 200000]"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no fork")
+def test_a_forked_process_can_read_urls_after_its_parent_has(python, root):
+    script = f"""
+        import functools, http.server, multiprocessing, os, pivotry, threading
+        files = functools.partial(http.server.SimpleHTTPRequestHandler, directory={str(root / "testdata")!r})
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), files)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        def stores(name):
+            url = f"http://127.0.0.1:{{server.server_port}}/{{name}}"
+            return pivotry.aggregate(url, by="store", output=os.devnull, to="csv").rows_written
+        first = stores("sales.csv")
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(first, pool.map(stores, ["sales.csv"] * 2))
+    """
+    assert python(script) == "3 [3, 3]"
+
+
 def test_a_memory_limit_spills(tmp_path):
     table = pa.table({"k": np.arange(400_000)})
     report = pivotry.aggregate(table, by="k", agg="avg(k)", memory_limit="1MB", output=tmp_path / "out.arrow")

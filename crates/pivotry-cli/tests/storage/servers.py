@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import http.server
+import itertools
 import json
 import socket
 import subprocess
@@ -82,12 +83,9 @@ class Request(http.server.BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         with proxy.lock:
             proxy.requests.append(f"{self.command} {unquote(self.path)}")
-            proxy.waiting += 1
-            proxy.most_at_once = max(proxy.most_at_once, proxy.waiting)
         time.sleep(proxy.delay)
         reply = proxy.answer(self)
         with proxy.lock:
-            proxy.waiting -= 1
             proxy.bytes += len(reply.body) if reply else 0
         self.close_connection = not reply or reply.cut_at is not None or not reply.has_length
         if reply:
@@ -111,11 +109,22 @@ class Proxy(http.server.ThreadingHTTPServer):
         self.upstream, self.lock, self.address = upstream, threading.Lock(), f"{HOST}:{self.server_port}"
         self.url = f"http://{self.address}"
         self.answer, self.delay = Request.forward, 0
-        self.requests, self.bytes, self.waiting, self.most_at_once = [], 0, 0, 0
+        self.requests, self.bytes = [], 0
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def count(self, *parts):
         return sum(all(part in request for part in parts) for request in self.requests)
+
+    def expect_together(self, count, is_among):
+        """Answers none of some requests until so many of them wait, and refuses them if they never do."""
+        arrivals, enough = itertools.count(1), threading.Event()
+
+        def answer(request):
+            if is_among(request) and next(arrivals) == count:
+                enough.set()
+            return request.forward() if not is_among(request) or enough.wait(20) else Reply(403)
+
+        self.answer = answer
 
     def handle_error(self, request, client_address):
         """Clients hang up on purpose here."""

@@ -42,10 +42,10 @@ def test_many_objects_are_listed_in_pages_and_fetched_at_once(pivotry, proxy, fo
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: folder.put(f"{n:04}.csv", f"n\n{n}\n"), range(1100)))
     proxy.delay = 0.03
+    proxy.expect_together(64, lambda request: request.path.endswith(".csv"))
     assert pivotry("convert", folder.url).split() == ["n", *map(str, range(1100))]
     assert proxy.count("continuation-token") == 1
     assert proxy.count(".csv") <= 1101
-    assert proxy.most_at_once >= 32
 
 
 @pytest.mark.parametrize("mark", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])

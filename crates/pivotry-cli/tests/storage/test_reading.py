@@ -24,11 +24,11 @@ def expected(pivotry, wide, tmp_path):
 def test_a_pivot_fetches_little_more_than_its_columns(pivotry, proxy, folder, wide, expected):
     footer = pq.read_metadata(io.BytesIO(wide))
     needed = sum(footer.row_group(g).column(c).total_compressed_size for g in range(4) for c in (3, 9, 15))
-    proxy.delay = 0.1
+    tail = f"-{len(wide) - 1}"
+    proxy.expect_together(12, lambda request: not request.headers.get("Range", tail).endswith(tail))
     assert pivotry("pivot", folder.put("wide.parquet", wide), *PIVOT) == expected
     print(f"fetched {proxy.bytes} bytes for {needed} of {len(wide)}, in {len(proxy.requests)} requests")
     assert proxy.bytes < 1.02 * needed
-    assert proxy.most_at_once == 12
 
 
 def test_a_copy_within_a_low_limit_fetches_each_byte_once(pivotry, proxy, folder, wide, tmp_path):

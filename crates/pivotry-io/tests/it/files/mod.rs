@@ -40,7 +40,7 @@ fn texts<const N: usize>(values: [&str; N]) -> ArrayRef {
 
 fn open_with(paths: &[&Path], options: &ReadOptions) -> Result<Arc<dyn Source>> {
     let inputs: Vec<_> = paths.iter().map(|path| Input::Path(path.into())).collect();
-    pivotry_io::open(&inputs, options, &pivotry_io::Context::default())
+    pivotry_io::open(&inputs, options, &Context::default())
 }
 
 fn open(path: &Path) -> Result<Arc<dyn Source>> {
