@@ -59,6 +59,7 @@ def test_a_signed_url_is_read_by_range_and_its_query_shows_nowhere(pivotry, s3, 
     folder.put("a b.csv", "n\n1\n")
     url = s3.generate_presigned_url("get_object", {"Bucket": "shop", "Key": f"{folder.prefix}a b.csv"})
     job = {"input": url, "output": "out.csv", "incremental": True, "steps": [{"aggregate": {"by": "file"}}]}
+    job["steps"].append({"sql": {"query": "select file from input, other", "tables": [f"other={url}"]}})
     (tmp_path / "job.yaml").write_text(json.dumps(job | {"read": {"filename": "file"}}))
     (tmp_path / "bad.yaml").write_text(json.dumps({"input": url, "stps": []}))
     shown = [pivotry(*command, "job.yaml") for command in (["run", "--report", "r.json"], ["status"], ["explain"])]

@@ -2,6 +2,7 @@
 
 use pivotry_base::Result;
 use pivotry_io::arrivals::list;
+use pivotry_io::without_secrets;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -52,6 +53,7 @@ impl Incremental {
         // Its path depends on where the job is run from.
         let rejects = read.rejects.as_mut().map(std::mem::take);
         (job["read"], job["keep_deleted"]) = (json!(read), json!(self.keep_deleted));
+        hide_secrets(&mut job);
         let job = without_defaults(job);
         let has_rejects = rejects.as_ref().is_none_or(|path| path.exists());
         let rejects = rejects.map(|path| path.display().to_string());
@@ -95,6 +97,15 @@ impl Incremental {
             _ => None,
         });
         change.or(changes.is_reordered.then(|| "the inputs are in another order".to_owned()))
+    }
+}
+
+/// The tables of a query may be at signed URLs, which a state must not hold.
+fn hide_secrets(job: &mut Value) {
+    let steps = job["steps"].as_array_mut().into_iter().flatten();
+    let tables = steps.filter_map(|step| step.pointer_mut("/sql/tables")?.as_array_mut());
+    for table in tables.flatten() {
+        *table = json!(table.as_str().map(without_secrets));
     }
 }
 
