@@ -17,8 +17,8 @@ def stranger(pivotry, proxy):
 
 @pytest.mark.parametrize(("scheme", "variable"), [("s3", "AWS_ACCESS_KEY_ID"), ("gs", "GOOGLE_APPLICATION_CRED")])
 def test_without_credentials_only_a_public_bucket_can_be_read(stranger, s3, scheme, variable):
-    s3.put_object(Bucket="public", Key="t/a.csv", Body="n\n1\n")
-    assert stranger("convert", f"{scheme}://public/t/*.csv") == "n\n1\n"
+    s3.put_object(Bucket="public", Key=f"{scheme}/a.csv", Body="n\n1\n")
+    assert stranger("convert", f"{scheme}://public/{scheme}/*.csv") == "n\n1\n"
     for arguments in ([f"{scheme}://shop/a.csv"], ["absent.csv", "-o", f"{scheme}://shop/a.csv"]):
         assert "found no credentials" in stranger.error("convert", *arguments)
         assert variable in stranger.notes
