@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use arrow::datatypes::{DataType, Field};
 use pivotry_base::types::as_json;
 use pivotry_base::{Error, Result};
-use serde_json::Value;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Deserializer, Value};
 
 use super::KEYWORD;
 use super::walk::beyond;
@@ -46,4 +47,34 @@ fn holds_values(value: &Value) -> bool {
         Value::Object(members) => members.values().any(holds_values),
         scalar => !scalar.is_null(),
     }
+}
+
+/// The entries of an object or an array, if it is valid. Values are not decoded, so numbers keep
+/// all their digits. The items of an array have no keys.
+pub fn json_entries(json: &str) -> Option<Vec<(Option<String>, &str)>> {
+    let is_object = json.starts_with('{');
+    let mut rest =
+        json.strip_prefix(['{', '['])?.strip_suffix(if is_object { '}' } else { ']' })?.trim();
+    let mut entries = Vec::new();
+    while !rest.is_empty() {
+        if !entries.is_empty() {
+            rest = rest.strip_prefix(',')?;
+        }
+        let mut key = None;
+        if is_object {
+            key = Some(take::<String>(&mut rest)?.0);
+            rest = rest.strip_prefix(':')?;
+        }
+        entries.push((key, take::<IgnoredAny>(&mut rest)?.1));
+    }
+    Some(entries)
+}
+
+/// Takes one value off the front, and gives it with its spelling.
+fn take<'a, T: DeserializeOwned>(json: &mut &'a str) -> Option<(T, &'a str)> {
+    let mut values = Deserializer::from_str(json).into_iter();
+    let value = values.next()?.ok()?;
+    let (spelt, rest) = json.split_at(values.byte_offset());
+    *json = rest.trim_start();
+    Some((value, spelt.trim_start()))
 }

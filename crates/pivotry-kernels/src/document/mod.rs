@@ -20,6 +20,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::expr::{Expr, Zone};
 pub(crate) use bag::{Arrangement, collect};
+pub use json::json_entries;
 pub(crate) use json::{json_field, unquoted};
 pub use pivotry_base::types::is_json;
 pub(crate) use walk::walk;

@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use arrow::array::ArrayRef;
-use arrow::datatypes::DataType;
+use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::ScalarValue;
 use datafusion::error::Result as EngineResult;
 use datafusion::logical_expr::{
@@ -77,11 +77,22 @@ impl Computed {
         let is_constant = values.iter().all(Value::is_constant);
         let result = (self.compute)(&values, if is_constant { 1 } else { rows })
             .and_then(|result| plain(&result, &self.data_type))
+            .map(with_one_nan)
             .map_err(carried)?;
         Ok(match is_constant {
             true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
             false => ColumnarValue::Array(result),
         })
+    }
+}
+
+/// The processor's own NaN has a sign, with which DataFusion would sort it first and not last.
+fn with_one_nan(array: ArrayRef) -> ArrayRef {
+    match array.as_primitive_opt::<Float64Type>() {
+        Some(doubles) if doubles.values().iter().fold(false, |any, x| any | x.is_nan()) => {
+            Arc::new(doubles.unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x }))
+        }
+        _ => array,
     }
 }
 

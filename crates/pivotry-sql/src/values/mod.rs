@@ -20,7 +20,6 @@ mod types;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
-
 use datafusion::logical_expr::Expr;
 use pivotry_base::Notes;
 use pivotry_kernels::aggregate::AggregateFunction;
@@ -29,11 +28,12 @@ use pivotry_kernels::expr::{Clock, ScalarFunction, Zone};
 pub(crate) use aggregate::{
     Aggregation, NativeAggregate, Over, depends_on_order, native_aggregate,
 };
+pub(crate) use scalar::fold;
 pub(crate) use scope::{Scope, no_common_type};
 pub(crate) use types::{common_type, name as type_name};
 
 /// What the meaning of a query depends on.
-#[derive(Default)]
+
 pub(crate) struct Settings {
     /// In microseconds since 1970.
     pub now: i64,

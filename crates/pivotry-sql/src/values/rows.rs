@@ -4,12 +4,12 @@ use std::cell::{Cell, OnceCell};
 use std::sync::{Arc, Mutex};
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, ListBuilder, PrimitiveArray, StringArray,
-    StringBuilder, make_array,
+    Array, ArrayRef, AsArray, BooleanArray, Int64Array, ListArray, ListBuilder, PrimitiveArray,
+    StringArray, StringBuilder, make_array,
 };
-use arrow::buffer::{NullBuffer, ScalarBuffer};
+use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::datatypes::{
-    ArrowNativeType, DataType, Decimal128Type, Float64Type, Int32Type, Int64Type,
+    ArrowNativeType, DataType, Decimal128Type, Field, Float64Type, Int32Type, Int64Type,
 };
 use datafusion::logical_expr::Expr;
 use pivotry_base::{Error, ErrorKind, Result, lock};
@@ -216,6 +216,29 @@ impl Call<'_> {
         })
     }
 
+    /// Computes for each row a list of items that are stored as 64-bit integers.
+    pub fn gives_numbers(
+        self,
+        item: DataType,
+        write: impl Fn(&Row, &mut Vec<i64>) -> Option<()> + Send + Sync + 'static,
+    ) -> Result<Expr> {
+        self.by_rows(types::list_of(item.clone()), move |rows| {
+            let (mut items, mut lengths) = (Vec::new(), Vec::new());
+            for at in 0..rows.count {
+                let before = items.len();
+                lengths.push(
+                    rows.at(at)
+                        .and_then(|row| write(row, &mut items))
+                        .map(|()| items.len() - before),
+                );
+                if items.len() > MOST_BYTES / size_of::<i64>() {
+                    return Err(too_long());
+                }
+            }
+            lists(&lengths, retyped(&Int64Array::from(items), &item)?)
+        })
+    }
+
     fn by_rows(
         self,
         to: DataType,
@@ -260,6 +283,14 @@ pub fn texts(
         texts.append_option(written.map(|()| &text));
     }
     Ok(Arc::new(texts.finish()))
+}
+
+/// Lists of these lengths, or nulls, over the items of them all.
+pub fn lists(lengths: &[Option<usize>], items: ArrayRef) -> Result<ArrayRef> {
+    let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
+    let offsets = OffsetBuffer::from_lengths(lengths.iter().map(|length| length.unwrap_or(0)));
+    let nulls = lengths.iter().map(Option::is_some).collect();
+    Ok(Arc::new(ListArray::try_new(field, offsets, items, Some(nulls))?))
 }
 
 /// The error for a result of more than [`MOST_BYTES`].

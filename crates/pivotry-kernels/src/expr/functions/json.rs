@@ -6,12 +6,11 @@ use arrow::array::{ListBuilder, StringBuilder, StructBuilder};
 use arrow::datatypes::{DataType, Field, Fields};
 use pivotry_base::spell::{Notation, Speller};
 use pivotry_base::{Error, Result};
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Deserializer;
+use serde::de::IgnoredAny;
 
 use super::Builtin;
 use super::text::{build, signature};
-use crate::document::{json_field, unquoted};
+use crate::document::{json_entries, json_field, unquoted};
 use crate::expr::{Call, Kernel};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
@@ -52,9 +51,6 @@ fn text(call: &mut Call) -> Result<Kernel> {
     }))
 }
 
-/// The key, which the item of an array lacks, and the value as it is spelt.
-type Entry<'a> = (Option<String>, &'a str);
-
 fn entries(call: &mut Call) -> Result<Kernel> {
     signature(call, "t", 1)?;
     let fields = Fields::from(vec![Field::new("key", DataType::Utf8, true), json_field("value")]);
@@ -70,7 +66,7 @@ fn entries(call: &mut Call) -> Result<Kernel> {
                 return Err(Error::data("one batch of rows would hold more than 2 GB of text"));
             }
             let invalid = || Error::data("a value starts like JSON, but is not valid");
-            for (key, value) in json.map_or(Some(Vec::new()), split).ok_or_else(invalid)? {
+            for (key, value) in json.map_or(Some(Vec::new()), json_entries).ok_or_else(invalid)? {
                 let parts = [key.as_deref(), Some(value).filter(|&value| value != "null")];
                 for (at, part) in parts.into_iter().enumerate() {
                     let texts = lists.values().field_builder::<StringBuilder>(at);
@@ -82,33 +78,4 @@ fn entries(call: &mut Call) -> Result<Kernel> {
         }
         Ok(Arc::new(lists.finish()))
     }))
-}
-
-/// The entries of an object or an array, if it is valid. Values are not decoded, so numbers keep
-/// all their digits.
-fn split(json: &str) -> Option<Vec<Entry<'_>>> {
-    let is_object = json.starts_with('{');
-    let mut rest = json[1..].strip_suffix(if is_object { '}' } else { ']' })?.trim();
-    let mut entries = Vec::new();
-    while !rest.is_empty() {
-        if !entries.is_empty() {
-            rest = rest.strip_prefix(',')?;
-        }
-        let mut key = None;
-        if is_object {
-            key = Some(take::<String>(&mut rest)?.0);
-            rest = rest.strip_prefix(':')?;
-        }
-        entries.push((key, take::<IgnoredAny>(&mut rest)?.1));
-    }
-    Some(entries)
-}
-
-/// Takes one value off the front, and gives it with its spelling.
-fn take<'a, T: DeserializeOwned>(json: &mut &'a str) -> Option<(T, &'a str)> {
-    let mut values = Deserializer::from_str(json).into_iter();
-    let value = values.next()?.ok()?;
-    let (spelt, rest) = json.split_at(values.byte_offset());
-    *json = rest.trim_start();
-    Some((value, spelt.trim_start()))
 }

@@ -1,6 +1,6 @@
 //! Counts, sums, statistics, and aggregates that pick or collect values.
 
-use arrow::datatypes::DataType::{Decimal128, Float64, Int64, Null};
+use arrow::datatypes::DataType::{Decimal128, Float64, Int64, List, Map, Null, Struct};
 use datafusion::functions_aggregate::{
     average, bit_and_or_xor as bits, count, covariance, min_max, regr, sum,
 };
@@ -23,7 +23,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
         group.of(&group.call.args[..1])?.by_built_in("approx_count_distinct")
     }),
     Function(&["sum"], sum),
-    Function(&["avg", "mean"], average),
+    Function(&["try_sum"], |group| match group.call.kind(0) {
+        kind if kind.is_integer() => {
+            let scope = group.call.scope;
+            scope.try_cast(sum(group.with(|call| call.cast(0, &Decimal128(20, 0)))?)?, &Int64)
+        }
+        _ => sum(group),
+    }),
+    Function(&["avg", "mean", "try_avg"], average),
     Function(&["min"], |group| extreme(group, "min")),
     Function(&["max"], |group| extreme(group, "max")),
     Function(&["bool_and", "every"], |group| extreme(group.takes(&[Bool])?, "min")),
@@ -137,12 +144,15 @@ fn average(group: Group) -> Result<Expr> {
 fn extreme(mut group: Group, name: &str) -> Result<Expr> {
     group.call.counts(group.call.args.len() == 1)?;
     group.clauses.distinct = false;
-    match name {
-        _ if group.clauses.over.is_none() || group.call.kind(0).is_nested() => {
-            group.by_built_in(name)
-        }
-        "min" => group.by(min_max::min_udaf()),
-        _ => group.by(min_max::max_udaf()),
+    let (scope, is_greatest) = (group.call.scope, name == "max");
+    // Inside a value Spark takes null for the least, where our kernels take it for the greatest.
+    match group.call.kind(0) {
+        Struct(_) => by_key(group.of([group.call.args.as_slice(); 2].concat())?, is_greatest),
+        List(_) => scope
+            .call("get", [scope.call("sort_array", [collect(group)?, lit(!is_greatest)])?, lit(0)]),
+        Map(..) => Err(group.call.mismatch(0, "of a type that has an order")),
+        _ if group.clauses.over.is_none() => group.by_built_in(name),
+        _ => group.by(if is_greatest { min_max::max_udaf() } else { min_max::min_udaf() }),
     }
 }
 

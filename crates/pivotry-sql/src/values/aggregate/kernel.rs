@@ -8,12 +8,13 @@ use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result as EngineResult;
+use datafusion::functions::core::expr_fn::get_field;
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, Expr, GroupsAccumulator, LogicalPlan,
-    Signature, WindowFrameUnits, WindowFunctionDefinition, lit,
+    Signature, SortExpr, WindowFrameUnits, WindowFunctionDefinition, lit,
 };
 use pivotry_base::Result;
 use pivotry_kernels::aggregate::{Call, State};
@@ -23,6 +24,7 @@ use super::Group;
 use super::accumulators::{Cells, Frame, Whole};
 use crate::error::carried;
 use crate::values::computed::ANY_ARGUMENTS;
+use crate::values::scope::Scope;
 
 /// A function for arguments of known types. It takes the call's arguments, and then its sort keys.
 #[derive(Clone, Debug)]
@@ -42,16 +44,12 @@ impl Group<'_> {
         mut self,
         make: impl FnOnce(Vec<Operand>) -> Result<Call>,
     ) -> Result<Expr> {
-        let (mut inputs, mut descends) = (self.call.args.clone(), Vec::new());
+        let mut keys = Vec::new();
         for key in std::mem::take(&mut self.clauses.order_by) {
-            // Our kernels put nulls last.
-            if key.nulls_first {
-                inputs.push(key.expr.clone().is_not_null());
-                descends.push(false);
-            }
-            inputs.push(key.expr);
-            descends.push(!key.asc);
+            add_key(self.call.scope, key, &mut keys)?;
         }
+        let (keys, descends): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
+        let inputs = [self.call.args.clone(), keys].concat();
         let is_distinct = std::mem::take(&mut self.clauses.distinct);
         let mut group = self.of(inputs)?;
         let mut operands = group.call.operands()?.1;
@@ -81,6 +79,21 @@ impl Group<'_> {
             rows: Arc::default(),
         })))
     }
+}
+
+/// Adds a sort key as keys of our kernels, which put nulls last, each with whether it descends.
+fn add_key(scope: Scope, key: SortExpr, keys: &mut Vec<(Expr, bool)>) -> Result<()> {
+    let data_type = scope.type_of(&key.expr)?;
+    if key.nulls_first || data_type.is_nested() {
+        keys.push((key.expr.clone().is_not_null(), !key.nulls_first));
+    }
+    let DataType::Struct(fields) = data_type else {
+        keys.push((key.expr, !key.asc));
+        return Ok(());
+    };
+    let member =
+        |field: &FieldRef| get_field(key.expr.clone(), field.name()).sort(key.asc, key.asc);
+    fields.iter().try_for_each(|field| add_key(scope, member(field), keys))
 }
 
 impl Kernel {

@@ -20,6 +20,7 @@ use pivotry_base::types::nanoseconds;
 use pivotry_base::{Error, ErrorKind, Notes, Result};
 use pivotry_kernels::expr::{Clock, Zone};
 
+use super::Settings;
 use super::computed::Computed;
 use super::decimals::{self, Rounding};
 use super::rows::{Output, retyped, texts, unreadable};
@@ -63,7 +64,8 @@ impl Scope<'_> {
     }
 }
 
-struct Caster {
+/// Casts whole columns.
+pub struct Caster {
     zone: Zone,
     /// Where warnings go. `TRY_CAST` has none, and never fails either.
     notes: Option<Notes>,
@@ -71,7 +73,12 @@ struct Caster {
 }
 
 impl Caster {
-    fn cast(&self, array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    /// One that gives null, in silence, for what does not convert.
+    pub fn quiet(settings: &Settings) -> Self {
+        Self { zone: settings.timezone.clone(), notes: None, source: String::new() }
+    }
+
+    pub fn cast(&self, array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         let array = &unwrapped(array)?;
         let result = match (array.data_type(), to) {
             (from, _) if from == to => return Ok(Arc::clone(array)),

@@ -4,7 +4,7 @@ use std::fmt::{LowerExp, Write};
 
 use arrow::array::{Array, ArrayRef, AsArray, MapArray};
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
+use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type, TimestampMicrosecondType};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use pivotry_base::Result;
 use pivotry_kernels::expr::Zone;
@@ -34,6 +34,13 @@ pub fn writer<'a>(array: &'a ArrayRef, zone: &Zone) -> Result<Writer<'a>> {
             Box::new(move |row, text| {
                 pattern.write(times.value(row), clock, text);
                 fraction(times.value(row).rem_euclid(SECOND), text);
+            })
+        }
+        Decimal128(_, scale @ 7..) => {
+            let values = array.as_primitive::<Decimal128Type>();
+            Box::new(move |row, text| {
+                *text +=
+                    &tiny(values.value(row), *scale).unwrap_or_else(|| values.value_as_string(row))
             })
         }
         kind if is_interval(kind) => {
@@ -110,7 +117,7 @@ pub fn joined<T>(
 }
 
 /// As Java does: `0.001` and `9999999.0`, but `1.0E-4` and `1.0E7`.
-fn float<F: Into<f64> + LowerExp + std::fmt::Debug + Copy>(value: F, text: &mut String) {
+pub fn float<F: Into<f64> + LowerExp + std::fmt::Debug + Copy>(value: F, text: &mut String) {
     match value.into() {
         f64::INFINITY => *text += "Infinity",
         f64::NEG_INFINITY => *text += "-Infinity",
@@ -122,6 +129,15 @@ fn float<F: Into<f64> + LowerExp + std::fmt::Debug + Copy>(value: F, text: &mut 
             *text += &spelt.replace('e', if spelt.contains('.') { "E" } else { ".0E" });
         }
     }
+}
+
+/// Java writes a decimal below a millionth with an exponent.
+fn tiny(value: i128, scale: i8) -> Option<String> {
+    let digits = value.unsigned_abs().to_string();
+    let (exponent, (first, rest)) =
+        (digits.len() as i32 - 1 - i32::from(scale), digits.split_at(1));
+    let (sign, point) = (if value < 0 { "-" } else { "" }, if rest.is_empty() { "" } else { "." });
+    (exponent < -6).then(|| format!("{sign}{first}{point}{rest}E{exponent}"))
 }
 
 /// The microseconds after a second, without trailing zeros.

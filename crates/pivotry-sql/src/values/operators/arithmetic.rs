@@ -26,6 +26,9 @@ pub const FUNCTIONS: &[Function] = &[
     Function(&["/", "try_divide"], |call| operate(call, Operator::Divide)),
     Function(&["%", "mod", "try_mod"], |call| operate(call, Operator::Remainder)),
     Function(&["pmod"], |call| operate(call, Operator::Modulus)),
+    Function(&["try_add"], |call| or_null(call, "+")),
+    Function(&["try_subtract"], |call| or_null(call, "-")),
+    Function(&["try_multiply"], |call| or_null(call, "*")),
     Function(&["div"], whole_quotient),
     Function(&["positive"], |call| signed(call)?.itself()),
     Function(&["negative"], |call| {
@@ -70,6 +73,17 @@ fn operate(call: Call, operator: Operator) -> Result<Expr> {
         Operator::Remainder | Operator::Modulus => return remainder(call, operator),
     };
     checked(call, to, kernel)
+}
+
+/// An operator that gives null where an integer would overflow.
+fn or_null(call: Call, sign: &str) -> Result<Expr> {
+    let scope = call.scope;
+    let Some(to) = types::common_type(&call.types).filter(DataType::is_integer) else {
+        return scope.call(sign, call.args);
+    };
+    let wide = types::decimal(19, 0);
+    let operands = call.args.into_iter().map(|operand| scope.cast(operand, &wide));
+    scope.try_cast(scope.call(sign, operands.collect::<Result<Vec<_>>>()?)?, &to)
 }
 
 /// Computes by one of Arrow's kernels, which fails at an overflow.

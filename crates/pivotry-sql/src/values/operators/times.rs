@@ -56,12 +56,6 @@ pub fn operate(mut call: Call, operator: Operator) -> Result<Expr> {
             let to = call.kind(0);
             checked(call, to, if operator == Add { numeric::add } else { numeric::sub })
         }
-        (DAYS | ELAPSED, Divide, DAYS | ELAPSED) => {
-            let call = call.cast(0, &ELAPSED)?.cast(1, &ELAPSED)?;
-            call.gives(Float64, |row| {
-                (row.int(1) != 0).then(|| row.int(0) as f64 / row.int(1) as f64)
-            })
-        }
         (DAYS | ELAPSED | MONTHS, Multiply | Divide, factor) if !factor.is_temporal() => {
             scaled(call, operator)
         }
@@ -75,14 +69,7 @@ fn moved(call: Call, operator: Operator) -> Result<Expr> {
     let (to, clock, sign) =
         (call.kind(0), call.clock(0), if operator == Operator::Add { 1 } else { -1 });
     call.gives(to, move |row| {
-        let moved = Span::at(row.cell(1)).and_then(|Span { months, micros }| {
-            let span = Span {
-                months: months.checked_mul(sign)?,
-                micros: micros.checked_mul(sign.into())?,
-            };
-            span.after(row.int(0), clock)
-        });
-        row.fits(moved)
+        row.fits(Span::at(row.cell(1)).and_then(|span| span.times(sign)?.after(row.int(0), clock)))
     })
 }
 

@@ -1,6 +1,8 @@
 //! Choices between values, tests for null, and casts that are written as functions.
 
-use arrow::array::{AsArray, new_empty_array};
+use std::sync::Arc;
+
+use arrow::array::{AsArray, StringArray, new_empty_array};
 use arrow::datatypes::DataType::{self, *};
 use datafusion::functions::core;
 use datafusion::logical_expr::{Case, Expr, lit};
@@ -36,7 +38,11 @@ pub const FUNCTIONS: &[Function] = &[
     Function(&["greatest"], |call| comparable(call)?.by(core::greatest())),
     Function(&["least"], |call| comparable(call)?.by(core::least())),
     Function(&["raise_error"], raise_error),
-    Function(&["typeof"], |call| Ok(lit(types::name(&call.takes(&[Any])?.kind(0))))),
+    Function(&["typeof"], |call| {
+        let call = call.takes(&[Any])?;
+        let name = types::name(&call.kind(0));
+        call.computes(Utf8, move |_, rows| Ok(Arc::new(StringArray::new_repeated(&name, rows))))
+    }),
     Function(&["boolean"], |call| cast(call, &Boolean)),
     Function(&["tinyint"], |call| cast(call, &Int8)),
     Function(&["smallint"], |call| cast(call, &Int16)),

@@ -46,7 +46,8 @@ pub const FUNCTIONS: &[Function] = &[
             true => scope.now(),
             false => read(call.or(1, USUAL_PATTERN), &scope.settings.timestamp())?,
         };
-        scope.cast(time, &Int64)
+        Call::new(scope, "unix_timestamp", vec![time])?
+            .gives(Int64, |row| Some(row.int(0) / SECOND))
     }),
     Function(&["unix_seconds"], |call| since_epoch(call, SECOND)),
     Function(&["unix_millis"], |call| since_epoch(call, 1000)),

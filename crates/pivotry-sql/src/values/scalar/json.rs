@@ -1,5 +1,6 @@
 //! Functions that read and write JSON text.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use arrow::array::{Array, ArrayRef, AsArray};
@@ -7,8 +8,9 @@ use arrow::datatypes::DataType::*;
 use arrow::datatypes::TimestampMicrosecondType;
 use datafusion::logical_expr::Expr;
 use pivotry_base::{Error, Result};
+use pivotry_kernels::document::json_entries;
 use pivotry_kernels::expr::Zone;
-use serde_json::Value;
+use serde_json::{Deserializer, Value};
 
 use crate::values::call::Wants::{Any, Text};
 use crate::values::call::{Call, Function};
@@ -19,13 +21,16 @@ use crate::values::time::{clock, pattern::Pattern};
 pub const FUNCTIONS: &[Function] = &[
     Function(&["get_json_object"], extract),
     Function(&["json_array_length"], |call| {
-        call.takes(&[Text])?.gives(Int32, |row| Some(parse(row.text(0))?.as_array()?.len() as i32))
+        call.takes(&[Text])?
+            .gives(Int32, |row| Some(entries(&standard(row.text(0)), '[')?.len() as i32))
     }),
     Function(&["json_object_keys"], |call| {
         call.takes(&[Text])?.gives_texts(|row, out| {
-            parse(row.text(0))?.as_object().map(|object| out.extend(object.keys().map(Some)))
+            entries(&standard(row.text(0)), '{')
+                .map(|entries| out.extend(entries.into_iter().map(|(key, _)| key)))
         })
     }),
+    Function(&["from_json"], super::from_json::from_json),
     Function(&["to_json"], |call| {
         let (zone, call) = (call.scope.settings.timezone.clone(), call.takes(&[Any])?);
         if !call.types[0].is_nested() {
@@ -39,10 +44,17 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// The first value in a text. Spark also takes single quotes.
-fn parse(text: &str) -> Option<Value> {
-    let first = |text: &str| serde_json::Deserializer::from_str(text).into_iter().next()?.ok();
-    first(text).or_else(|| (!text.contains('"')).then(|| first(&text.replace('\'', "\"")))?)
+/// A text as standard JSON. Spark also takes single quotes.
+pub fn standard(text: &str) -> Cow<'_, str> {
+    match text.trim() {
+        text if text.contains('"') || !text.contains('\'') => text.into(),
+        text => text.replace('\'', "\"").into(),
+    }
+}
+
+/// The keys and the spelt values of an object or an array, whichever opens with this bracket.
+fn entries(json: &str, bracket: char) -> Option<Vec<(Option<String>, &str)>> {
+    json_entries(Some(json).filter(|json| json.starts_with(bracket))?)
 }
 
 enum Step {
@@ -70,19 +82,49 @@ fn steps(path: &str) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-fn follow(mut value: Value, steps: &[Step]) -> Option<Value> {
-    let Some((step, rest)) = steps.split_first() else { return Some(value) };
+/// Adds the values at the end of a path, as they are spelt.
+fn follow<'a>(json: &'a str, steps: &[Step], found: &mut Vec<&'a str>) {
+    let Some((step, rest)) = steps.split_first() else { return found.push(json) };
+    let bracket = if matches!(step, Step::Member(_)) { '{' } else { '[' };
+    let entries = entries(json, bracket).unwrap_or_default().into_iter();
     match step {
         Step::Member(name) => {
-            follow(Some(value.get_mut(name)?.take()).filter(|it| !it.is_null())?, rest)
+            let members =
+                entries.filter(|(key, value)| key.as_ref() == Some(name) && *value != "null");
+            members.take(1).for_each(|(_, value)| follow(value, rest, found));
         }
-        Step::Index(index) => follow(value.get_mut(index)?.take(), rest),
-        Step::Every => {
-            let items = value.as_array_mut()?.drain(..);
-            let found = Vec::from_iter(items.filter_map(|item| follow(item, rest)));
-            (!found.is_empty()).then_some(found.into())
+        Step::Index(index) => {
+            entries.skip(*index).take(1).for_each(|(_, item)| follow(item, rest, found))
         }
+        Step::Every => entries.for_each(|(_, item)| follow(item, rest, found)),
     }
+}
+
+/// Writes valid JSON as Spark does: without spaces, and with fractions as doubles.
+fn compact(mut json: &str, out: &mut String) -> Option<()> {
+    while let Some(first) = json.chars().next() {
+        let mut length = first.len_utf8();
+        match first {
+            '"' => {
+                let mut texts = Deserializer::from_str(json).into_iter::<Value>();
+                write!(out, "{}", texts.next()?.ok()?).ok()?;
+                length = texts.byte_offset();
+            }
+            '-' | '0'..='9' => {
+                length =
+                    json.find(|next: char| !"+-.eE0123456789".contains(next)).unwrap_or(json.len());
+                match &json[..length] {
+                    fraction if fraction.contains(['.', 'e', 'E']) => {
+                        spell::float(fraction.parse::<f64>().ok()?, out)
+                    }
+                    whole => *out += whole,
+                }
+            }
+            _ => out.extend(Some(first).filter(|first| !first.is_whitespace())),
+        }
+        json = &json[length..];
+    }
+    Some(())
 }
 
 fn extract(call: Call) -> Result<Expr> {
@@ -95,13 +137,21 @@ fn extract(call: Call) -> Result<Expr> {
     })?;
     call.gives_text(move |row, out| {
         path.with(row, |steps| {
-            let has_many = steps.iter().any(|step| matches!(step, Step::Every));
-            match follow(parse(row.text(0))?, steps)? {
-                Value::String(text) => out.write_str(&text),
-                Value::Array(only) if has_many && only.len() == 1 => write!(out, "{}", only[0]),
-                other => write!(out, "{other}"),
+            let (json, mut found) = (standard(row.text(0)), Vec::new());
+            // A step checks the whole text as it goes.
+            if steps.is_empty() {
+                serde_json::from_str::<Value>(&json).ok()?;
             }
-            .ok()
+            follow(&json, steps, &mut found);
+            let is_single = !steps.iter().any(|step| matches!(step, Step::Every));
+            match found[..] {
+                [] => None,
+                [text] if is_single && text.starts_with('"') => {
+                    serde_json::from_str(text).ok().map(|text| *out = text)
+                }
+                [only] => compact(only, out),
+                _ => compact(&format!("[{}]", found.join(",")), out),
+            }
         })
     })
 }

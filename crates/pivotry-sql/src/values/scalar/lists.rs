@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array, ListArray, new_empty_array};
-use arrow::buffer::OffsetBuffer;
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array, new_empty_array};
 use arrow::compute::{interleave, take};
-use arrow::datatypes::DataType::{self, Date32, Int32, Int64, List, Map, Timestamp, Utf8};
-use arrow::datatypes::{Field, Int64Type, TimeUnit};
-use datafusion::common::ScalarValue;
+use arrow::datatypes::DataType::{self, Int32, Int64, List, Map, Utf8};
+use arrow::datatypes::{Field, Int64Type};
 use datafusion::functions::unicode;
 use datafusion::functions_nested as nested;
 use datafusion::logical_expr::{Expr, ScalarUDF, lit};
@@ -18,7 +16,8 @@ use pivotry_kernels::expr::Value;
 use crate::values::call::Wants::{self, Any, Bool, Int, Long, Text};
 use crate::values::call::{Call, Function};
 use crate::values::cast::spell::range;
-use crate::values::scope::{Scope, no_common_type, null};
+use crate::values::rows::lists;
+use crate::values::scope::{Scope, described, no_common_type, null};
 use crate::values::types::{self, item_type, list_of};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -69,6 +68,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function(&["array_intersect"], |call| of_lists(call, nested::set_ops::array_intersect_udf())),
     Function(&["array_except"], |call| of_lists(call, nested::except::array_except_udf())),
     Function(&["arrays_overlap"], overlap),
+    Function(&["arrays_zip"], zip),
     Function(&["flatten"], flatten),
     Function(&["reverse"], |call| match call.kind(0) {
         List(_) => of_list(call, nested::reverse::array_reverse_udf()),
@@ -86,14 +86,8 @@ pub const FUNCTIONS: &[Function] = &[
         let call = if call.args.len() == 3 { call.wants(2, Text)? } else { call };
         call.by(nested::string::array_to_string_udf())
     }),
-    Function(&["sequence"], sequence),
+    Function(&["sequence"], super::sequence::sequence),
 ];
-
-/// Lists of the items at some offsets, none of which is null.
-pub fn lists(offsets: OffsetBuffer<i32>, items: ArrayRef) -> Result<ArrayRef> {
-    let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
-    Ok(Arc::new(ListArray::try_new(field, offsets, items, None)?))
-}
 
 fn array(call: Call) -> Result<Expr> {
     let call = call.takes_many(0, Any)?.unified()?;
@@ -105,7 +99,7 @@ fn array(call: Call) -> Result<Expr> {
             true => new_empty_array(&item),
             false => interleave(&arrays, &Vec::from_iter((0..rows).flat_map(cells)))?,
         };
-        lists(OffsetBuffer::from_repeated_length(values.len(), rows), items)
+        lists(&vec![Some(values.len()); rows], items)
     })
 }
 
@@ -201,30 +195,14 @@ fn flatten(call: Call) -> Result<Expr> {
     scope.call("case", [is_whole, call.by(nested::flatten::flatten_udf())?])
 }
 
-/// From a start to an end, both included, up or down.
-fn sequence(call: Call) -> Result<Expr> {
-    call.counts(matches!(call.args.len(), 2 | 3))?;
-    let Call { scope, mut args, .. } = call;
-    let step = args.split_off(2).pop();
-    let ends = Call::new(scope, "sequence", args)?.takes(&[Any, Any])?.unified()?;
-    let kind = ends.kind(0);
-    let (item, unit) = match &kind {
-        Date32 | Timestamp(..) => (kind.clone(), lit(ScalarValue::new_interval_dt(1, 0))),
-        _ if kind.is_integer() => (Int64, lit(1i64)),
-        _ => return Err(ends.unsuited()),
-    };
-    let [start, end] = ends.cast(0, &item)?.cast(1, &item)?.apart()?;
-    let step = match step {
-        Some(step) => step,
-        None => scope.call(
-            "if",
-            [start.clone().lt_eq(end.clone()), unit.clone(), scope.call("negative", [unit])?],
-        )?,
-    };
-    let step = scope.cast(step, if item == Int64 { &Int64 } else { &types::MIXED })?;
-    let [start, end] = [start, end].map(|time| match &item {
-        Timestamp(_, zone) => scope.cast(time, &Timestamp(TimeUnit::Nanosecond, zone.clone())),
-        _ => Ok(time),
-    });
-    scope.cast(nested::range::gen_series_udf().call(vec![start?, end?, step]), &list_of(kind))
+/// Structs of the items at each position. A field is named after its column, or else numbered from 0.
+fn zip(call: Call) -> Result<Expr> {
+    let name =
+        |(at, list): (usize, &Expr)| list.try_as_col().map_or(at.to_string(), |_| described(list));
+    let names = Vec::from_iter(call.args.iter().enumerate().map(name));
+    let (scope, call) = (call.scope, call.takes_many(1, Wants::List)?);
+    let field = |(name, list)| Some(Field::new(name, item_type(list)?.clone(), true));
+    let fields = names.iter().zip(&call.types).filter_map(field).collect();
+    let zipped = unless_null(call, |call| call.by(nested::arrays_zip::arrays_zip_udf()))?;
+    scope.cast(zipped, &list_of(DataType::Struct(fields)))
 }

@@ -13,7 +13,7 @@ use pivotry_base::Result;
 use pivotry_kernels::expr::Value;
 
 use super::lists::pick;
-use crate::values::call::Wants::{Any, List, Map, Text};
+use crate::values::call::Wants::{Any, List, Map};
 use crate::values::call::{Call, Function};
 use crate::values::scope::no_common_type;
 use crate::values::types::{self, entry_types, map_of};
@@ -30,9 +30,6 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function(&["map_from_arrays"], |call| call.takes(&[List, List])?.by(spark::map_from_arrays())),
     Function(&["map_from_entries"], |call| call.takes(&[List])?.by(spark::map_from_entries())),
-    Function(&["str_to_map"], |call| {
-        call.or(1, ",").or(2, ":").takes(&[Text; 3])?.by(spark::str_to_map())
-    }),
     Function(&["map_keys"], |call| listed(call, Some(0))),
     Function(&["map_values"], |call| listed(call, Some(1))),
     Function(&["map_entries"], |call| listed(call, None)),

@@ -14,6 +14,7 @@ use pivotry_base::Result;
 use crate::values::call::Wants::{Any, Bytes, Double, Int, Long, Number, Text};
 use crate::values::call::{Call, Function};
 use crate::values::decimals::{self, Rounding, rescale};
+use crate::values::scope::null;
 use crate::values::types::{self, MOST_DIGITS};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -78,21 +79,16 @@ pub const FUNCTIONS: &[Function] = &[
     Function(&["rand", "random"], |call| call.takes(&[])?.by(math::random())),
 ];
 
-/// The processor's own NaN has a sign, with which it would sort first and not last.
-fn one_nan(value: f64) -> f64 {
-    if value.is_nan() { f64::NAN } else { value }
-}
-
 fn map(call: Call, function: fn(f64) -> f64) -> Result<Expr> {
     call.takes(&[Double])?.computes(Float64, move |values, _| {
         let values = values[0].array().as_primitive::<Float64Type>();
-        Ok(Arc::new(values.unary::<_, Float64Type>(|x| one_nan(function(x)))))
+        Ok(Arc::new(values.unary::<_, Float64Type>(function)))
     })
 }
 
 fn combine(call: Call, function: fn(f64, f64) -> f64) -> Result<Expr> {
     call.takes(&[Double, Double])?
-        .gives(Float64, move |row| Some(one_nan(function(row.double(0), row.double(1)))))
+        .gives(Float64, move |row| Some(function(row.double(0), row.double(1))))
 }
 
 /// Null up to and at the asymptote.
@@ -103,6 +99,11 @@ fn logarithm(call: Call, asymptote: f64, function: fn(f64) -> f64) -> Result<Exp
 }
 
 fn absolute(call: Call) -> Result<Expr> {
+    if types::is_interval(&call.kind(0)) {
+        return call.means(|scope, [span]| {
+            scope.call("greatest", [scope.call("negative", [span.clone()])?, span])
+        });
+    }
     let call = call.takes(&[Number])?;
     let (scope, to) = (call.scope, call.kind(0));
     if !to.is_integer() {
@@ -128,11 +129,12 @@ fn whole(call: Call, rounding: Rounding, function: fn(f64) -> f64) -> Result<Exp
 /// Rounds to a constant number of places, and keeps the kind of number.
 fn round(call: Call, rounding: Rounding) -> Result<Expr> {
     let call = call.takes(&[Number, Int])?;
+    if call.args[1].as_literal().is_some_and(|places| places.is_null()) {
+        return null(&call.kind(0));
+    }
     let (scope, kind, places) =
         (call.scope, call.kind(0), call.constant::<i32>(1)?.clamp(-400, 400));
     let Some((digits, scale)) = types::shape(&kind) else {
-        // A float is rounded as it is spelt, which only its own width tells.
-        let call = if kind == Float64 { call } else { call.cast(0, &Utf8)? };
         let rounded = call
             .takes(&[Double, Any])?
             .gives(Float64, move |row| Some(round_double(row.double(0), places, rounding)));

@@ -52,6 +52,11 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function(&["regexp_replace"], replace),
     Function(&["split"], split),
+    Function(&["str_to_map"], |call| {
+        let call = call.or(1, ",").or(2, ":").takes(&[Text; 3])?;
+        call.scope
+            .call("map_from_arrays", [halves(&call, "keys_in", 0)?, halves(&call, "values_in", 1)?])
+    }),
 ];
 
 fn number(call: Call, count: fn(&Regex, &str) -> usize) -> Result<Expr> {
@@ -150,26 +155,44 @@ fn expand(regex: &Regex, found: &regex::Captures, new: &str, out: &mut String) -
     Ok(())
 }
 
+/// Visits the parts between the matches, of which there are at most `limit` if that is positive.
+fn each_part<'a>(regex: &Regex, text: &'a str, limit: i64, mut visit: impl FnMut(&'a str)) {
+    let (mut done, mut left) = (0, if limit > 0 { limit } else { i64::MAX });
+    // The empty pattern gives the characters, with no empty text after them.
+    let last = if regex.as_str().is_empty() { text.len() } else { usize::MAX };
+    each_match(regex, text, |start, end| {
+        if end > 0 {
+            (left > 1 && start < last).then(|| left -= 1)?;
+            visit(&text[std::mem::replace(&mut done, end)..start]);
+        }
+        Some(())
+    });
+    visit(&text[done..]);
+}
+
 fn split(call: Call) -> Result<Expr> {
     let call = call.or(2, -1).takes(&[Text, Text, Int])?;
     let regex = call.compiled(1, compile)?;
     call.gives_texts(move |row, out| {
-        let (text, mut done, mut left) =
-            (row.text(0), 0, if row.int(2) > 0 { row.int(2) } else { i64::MAX });
-        // The empty pattern gives the characters, with no empty text after them.
-        let last = if row.text(1).is_empty() { text.len() } else { usize::MAX };
         regex.with(row, |regex| {
-            each_match(regex, text, |start, end| {
-                if end > 0 {
-                    (left > 1 && start < last).then(|| left -= 1)?;
-                    out.append_value(&text[std::mem::replace(&mut done, end)..start]);
-                }
-                Some(())
-            });
+            each_part(regex, row.text(0), row.int(2), |part| out.append_value(part));
             Some(())
-        })?;
-        out.append_value(&text[done..]);
-        Some(())
+        })
+    })
+}
+
+/// The first or second half of each pair in a text such as `a:1,b:2`.
+fn halves(call: &Call, name: &str, half: usize) -> Result<Expr> {
+    let (between, within) = (call.compiled(1, compile)?, call.compiled(2, compile)?);
+    Call::new(call.scope, name, call.args.clone())?.gives_texts(move |row, out| {
+        between.with(row, |between| {
+            within.with(row, |within| {
+                each_part(between, row.text(0), 0, |pair| {
+                    out.append_option(within.splitn(pair, 2).nth(half))
+                });
+                Some(())
+            })
+        })
     })
 }
 
@@ -213,7 +236,9 @@ fn compile(pattern: &str) -> Result<Regex> {
             other => String::from_iter(['\\'].into_iter().chain(other)),
         };
     }
-    RegexBuilder::new(&(own + rest)).crlf(true).build().map_err(|error| {
+    // Doubled, these signs would combine classes.
+    let own = (own + rest).replace("--", r"-\x2d").replace("~~", r"~\x7e");
+    RegexBuilder::new(&own).crlf(true).build().map_err(|error| {
         let error = error.to_string();
         let cause = error.rsplit("error: ").next().unwrap_or_default();
         Error::job(format!("the regular expression '{pattern}' cannot be used: {cause}"))

@@ -3,15 +3,15 @@
 use std::fmt::Write;
 
 use arrow::datatypes::DataType::{Binary, Boolean, Int32, List, Utf8};
-use arrow::datatypes::i256;
+
 use datafusion::functions::{string, unicode};
 use datafusion::logical_expr::{Expr, lit};
-use datafusion_spark::function::{string as spark, url};
+use datafusion_spark::function::string as spark;
 use pivotry_base::{Error, Result};
 
-use crate::values::call::Wants::{Any, Bytes, Double, Int, Long, Text};
+use crate::values::call::Wants::{Bytes, Int, Long, Text};
 use crate::values::call::{Call, Function};
-use crate::values::decimals::{self, Rounding};
+
 use crate::values::rows::{MOST_BYTES, Row, too_long};
 use crate::values::types;
 
@@ -80,27 +80,6 @@ pub const FUNCTIONS: &[Function] = &[
         call.scope
             .call("get", [call.scope.call("array", texts.collect::<Result<Vec<_>>>()?)?, index])
     }),
-    Function(&["format_string", "printf"], |call| {
-        call.takes_many(1, Any)?.wants(0, Text)?.by(spark::format_string())
-    }),
-    Function(&["format_number"], format_number),
-    Function(&["base64"], |call| call.takes(&[Bytes])?.by(spark::base64())),
-    Function(&["unbase64"], |call| call.takes(&[Bytes])?.by(spark::unbase64())),
-    Function(&["encode"], |call| call.takes(&[Text, Text])?.by(spark::encode())),
-    Function(&["decode"], |call| match call.constant_text(1)?.to_uppercase().as_str() {
-        "UTF-8" => call.takes(&[Bytes, Text])?.means(|scope, [bytes, _]| scope.cast(bytes, &Utf8)),
-        _ => {
-            Err(Error::job("decode reads only 'UTF-8'")
-                .with_help("to choose among values, use CASE"))
-        }
-    }),
-    Function(&["url_encode"], |call| call.takes(&[Text])?.by(url::url_encode())),
-    Function(&["url_decode"], |call| call.takes(&[Text])?.by(url::url_decode())),
-    Function(&["try_url_decode"], |call| call.takes(&[Text])?.by(url::try_url_decode())),
-    Function(&["parse_url", "try_parse_url"], |call| {
-        call.counts(call.args.len() <= 3)?;
-        call.takes_many(2, Text)?.by(url::try_parse_url())
-    }),
     Function(&["uuid"], |call| call.takes(&[])?.by(string::uuid())),
 ];
 
@@ -128,7 +107,9 @@ fn capitalised(call: Call) -> Result<Expr> {
     call.takes(&[Text])?.gives_text(|row, out| {
         for word in row.text(0).to_lowercase().split_inclusive(' ') {
             let mut letters = word.chars();
-            out.extend(letters.next()?.to_uppercase());
+            let mut capital = letters.next()?.to_uppercase();
+            out.extend(capital.next());
+            out.extend(capital.flat_map(char::to_lowercase));
             *out += letters.as_str();
         }
         Some(())
@@ -220,49 +201,3 @@ fn concat_with(call: Call) -> Result<Expr> {
     })?;
     call.by(spark::concat_ws())
 }
-
-/// With commas between the thousands, and so many places after the point.
-fn format_number(call: Call) -> Result<Expr> {
-    let call = call.wants(0, Any)?;
-    let exact_scale = types::shape(&call.kind(0)).map(|(_, scale)| scale);
-    if call.kind(1) == Utf8 {
-        return Err(call.mismatch(1, "a number of places"));
-    }
-    let call = match exact_scale {
-        Some(scale) => {
-            call.cast(0, &types::decimal(types::MOST_DIGITS, scale))?.takes(&[Any, Int])?
-        }
-        None => call.takes(&[Double, Int])?,
-    };
-    call.gives_text(move |row, out| {
-        let places = usize::try_from(row.int(1)).ok()?.min(MOST_PLACES);
-        let plain = match exact_scale {
-            Some(scale) => {
-                let kept = places.min(scale as usize);
-                let value = decimals::rescale(
-                    i256::from_i128(row.decimal(0)),
-                    scale,
-                    kept as i32,
-                    Rounding::HalfEven,
-                )?;
-                let digits = format!("{:01$}", value.as_i128().unsigned_abs(), kept + 1);
-                let (whole, fraction) = digits.split_at(digits.len() - kept);
-                let (sign, point) =
-                    (if row.decimal(0) < 0 { "-" } else { "" }, if places > 0 { "." } else { "" });
-                format!("{sign}{whole}{point}{fraction:0<places$}")
-            }
-            None => format!("{:.places$}", row.double(0)),
-        };
-        let whole = plain.find('.').unwrap_or(plain.len());
-        for (at, letter) in plain.char_indices() {
-            let is_boundary = at < whole
-                && (whole - at) % 3 == 0
-                && out.ends_with(|last: char| last.is_ascii_digit());
-            out.extend(is_boundary.then_some(',').into_iter().chain([letter]));
-        }
-        Some(())
-    })
-}
-
-/// Java's formatter shows no more places than these.
-const MOST_PLACES: usize = 340;

@@ -114,6 +114,14 @@ impl Span {
         })
     }
 
+    /// So many of this span.
+    pub fn times(self, count: i32) -> Option<Self> {
+        Some(Self {
+            months: self.months.checked_mul(count)?,
+            micros: self.micros.checked_mul(count.into())?,
+        })
+    }
+
     /// The time that lies so far after another. Months and whole days move on the calendar, and the
     /// rest is elapsed time.
     pub fn after(self, time: i64, clock: Clock) -> Option<i64> {
