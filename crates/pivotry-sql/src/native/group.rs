@@ -15,7 +15,7 @@ use pivotry_kernels::{Across, GroupBy, Measure, Named, Pivot};
 use super::pipeline::{Pipeline, columns_of, distinct_names, named};
 use super::scalar::{Scope, converted};
 use crate::error::ours;
-use crate::values::{NativeAggregate, native_aggregate};
+use crate::values::native_aggregate;
 
 /// A guess at the rows that a group stands for.
 const ROWS_IN_A_GROUP: f64 = 8.0;
@@ -24,7 +24,7 @@ const ROWS_IN_A_GROUP: f64 = 8.0;
 pub(super) struct Grouping<'a> {
     node: &'a Aggregate,
     keys: Vec<Expr>,
-    aggregates: Vec<NativeAggregate>,
+    aggregates: Vec<Call>,
 }
 
 /// The row keys, the column keys and the measures of a pivot.
@@ -48,11 +48,7 @@ impl<'a> Grouping<'a> {
 
     pub(super) fn extend(self, pipeline: &mut Pipeline) -> Result<()> {
         pipeline.chain.group(self.spec())?;
-        let mut results = columns_of(&pipeline.chain).into_iter();
-        let mut columns: Vec<_> = results.by_ref().take(self.keys.len()).collect();
-        for NativeAggregate { calls, finish } in &self.aggregates {
-            columns.push(finish(results.by_ref().take(calls.len()).collect())?);
-        }
+        let columns = columns_of(&pipeline.chain);
         (pipeline.share, pipeline.is_sorted) = (pipeline.share / ROWS_IN_A_GROUP, false);
         pipeline.take_columns(columns, &self.node.schema)
     }
@@ -60,12 +56,8 @@ impl<'a> Grouping<'a> {
     fn spec(&self) -> GroupBy {
         let mut names = distinct_names(self.node.schema.fields()).into_iter();
         let by = named(names.by_ref().take(self.keys.len()), self.keys.clone());
-        let measures = self.aggregates.iter().zip(names).flat_map(|(aggregate, name)| {
-            aggregate.calls.iter().enumerate().map(move |(at, call)| match at {
-                0 => Measure::new(&name, call.clone()),
-                _ => Measure::new(format!("{name} #{at}"), call.clone()),
-            })
-        });
+        let measures =
+            names.zip(&self.aggregates).map(|(name, call)| Measure::new(name, call.clone()));
         GroupBy { by, agg: measures.collect(), across: Across::Nothing }
     }
 
@@ -90,16 +82,14 @@ impl<'a> Grouping<'a> {
         let (schema, read) = (&self.node.schema, expr.column_refs());
         let is_read = |at: &usize| read.contains(&Column::from(schema.qualified_field(*at)));
         let used: Vec<_> = (self.keys.len()..schema.fields().len()).filter(is_read).collect();
-        let aggregate = |at: usize| &self.aggregates[at - self.keys.len()];
-        let calls: Vec<_> = used.iter().flat_map(|&at| aggregate(at).calls.clone()).collect();
+        let calls: Vec<_> =
+            used.iter().map(|at| self.aggregates[at - self.keys.len()].clone()).collect();
         let results = Measure::results(&calls)?;
-        let mut next = (0..calls.len()).map(|at| Expr::column(&results, at));
+
         let mut columns: Vec<_> =
             schema.fields().iter().map(|at| Expr::null(at.data_type())).collect();
-        for at in used {
-            let NativeAggregate { calls, finish } = aggregate(at);
-            let value = finish(next.by_ref().take(calls.len()).collect())?;
-            columns[at] = converted(value, schema.field(at).data_type())?;
+        for (result, at) in used.into_iter().enumerate() {
+            columns[at] = converted(Expr::column(&results, result), schema.field(at).data_type())?;
         }
         let formula =
             Scope { schema, columns: &columns, properties: pipeline.properties }.lower(expr)?;
@@ -108,18 +98,12 @@ impl<'a> Grouping<'a> {
     }
 }
 
-fn aggregate(expr: &Logical, scope: Scope) -> Result<Option<NativeAggregate>> {
+fn aggregate(expr: &Logical, scope: Scope) -> Result<Option<Call>> {
     let Logical::AggregateFunction(call) = unaliased(expr) else { return Ok(None) };
     let Some(mut own) = native_aggregate(call, scope.lower_all(&call.params.args)?)? else {
         return Ok(None);
     };
-    if let Some(filter) = &call.params.filter {
-        let filter = scope.lower(filter)?;
-        for call in &mut own.calls {
-            let both = std::iter::once(filter.clone()).chain(call.filter.take());
-            call.filter = Some(Expr::all(both.collect())?);
-        }
-    }
+    own.filter = call.params.filter.as_deref().map(|filter| scope.lower(filter)).transpose()?;
     Ok(Some(own))
 }
 

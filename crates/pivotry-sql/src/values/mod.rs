@@ -25,15 +25,12 @@ use pivotry_base::Notes;
 use pivotry_kernels::aggregate::AggregateFunction;
 use pivotry_kernels::expr::{Clock, ScalarFunction, Zone};
 
-pub(crate) use aggregate::{
-    Aggregation, NativeAggregate, Over, depends_on_order, native_aggregate,
-};
+pub(crate) use aggregate::{Aggregation, Over, depends_on_order, native_aggregate};
 pub(crate) use scalar::fold;
 pub(crate) use scope::{Scope, no_common_type};
 pub(crate) use types::{common_type, name as type_name};
 
 /// What the meaning of a query depends on.
-
 pub(crate) struct Settings {
     /// In microseconds since 1970.
     pub now: i64,

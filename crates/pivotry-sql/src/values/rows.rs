@@ -244,7 +244,7 @@ impl Call<'_> {
         to: DataType,
         compute: impl Fn(&mut Rows) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Result<Expr> {
-        let (name, notes) = (self.name.to_owned(), self.scope.settings.notes.clone());
+        let notes = self.scope.settings.notes.clone();
         let source = self.args.first().map(described).unwrap_or_default();
         self.computes(to.clone(), move |values, count| {
             let mut rows = Rows::new(values, count);
@@ -252,7 +252,7 @@ impl Call<'_> {
             if rows.row.is_unreadable.get() {
                 notes.warn(unreadable(&source, &to));
             }
-            rows.row.failure.into_inner().map_or(Ok(result), |error| Err(error.context(&name)))
+            rows.row.failure.into_inner().map_or(Ok(result), Err)
         })
     }
 

@@ -1,3 +1,4 @@
 //! Queries, run through the public library.
 
 mod spark;
+mod values;

@@ -161,7 +161,7 @@ fn the_functions_of_fusion_work_in_groups_and_windows() {
     let query = "SELECT round(time_decay(1, ts) * 10, 3), time_decay(n, ts, '1 day', ts + INTERVAL 2 DAYS, 2),
         weighted_sum(n, k, 'x:1.0,y:10.0'), session_keywords(s), timediff(max(ts), min(ts), 'HOURS'),
         concat_ws('+', tokenize(first(s))), weighted_sum(count(*), g, 'a:2') OVER () FROM t WHERE id < 3 GROUP BY g";
-    let expected = "0.972|8.5|80.0|red wool hat size 42 boots|58|red+wool+hat|4.0";
+    let expected = "0.973|8.5|80.0|red wool hat size 42 boots|58|red+wool+hat|4.0";
     assert_eq!(rows(run(query).now("2024-04-02T10:30:00Z")), [expected]);
 }
 

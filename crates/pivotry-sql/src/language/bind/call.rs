@@ -1,5 +1,6 @@
 //! Calls: which kind of function a name is, and what each kind takes.
 
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, lit};
 use pivotry_base::Error;
 
@@ -7,6 +8,7 @@ use super::expression::check_per_row;
 use super::fault::{At, Result, refuse};
 use super::reshaping::is_generator;
 use super::scope::Scope;
+use crate::language::syntax;
 use crate::language::tree::{self, Call, Kind};
 use crate::values::Aggregation;
 
@@ -23,6 +25,10 @@ impl Scope<'_> {
                 Error::job(format!("{name} makes rows, and so cannot be part of an expression"))
                     .with_help("make it a whole item of the select list, or use LATERAL VIEW"),
             ),
+            _ if let Some(result) = self.with_pairs(call) => result,
+            ("from_json", [text, schema]) => {
+                self.apply(name, [self.expr(text)?, self.typed_null(schema).at(&schema.span)?])
+            }
             ("window", _) => self.time_window(call),
             ("grouping" | "grouping_id", keys) => {
                 self.grouping(name, Scope { prefers_aliases: false, ..*self }.exprs(keys)?)
@@ -45,6 +51,16 @@ impl Scope<'_> {
             }
         }
         Ok(arguments)
+    }
+
+    /// A null of the type that a constant text spells.
+    fn typed_null(&self, schema: &tree::Expr) -> Result<Expr> {
+        let schema = self.expr(schema)?;
+        let text = schema.as_literal().and_then(|text| text.try_as_str()?);
+        let text =
+            text.ok_or_else(|| Error::job("a schema must be a text like 'a INT, b STRING'"))?;
+        let data_type = syntax::parse_schema(text)?;
+        Ok(self.values().cast(lit(ScalarValue::Null), &data_type)?)
     }
 
     /// An aggregate or a window function.

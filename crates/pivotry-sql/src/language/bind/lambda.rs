@@ -66,7 +66,7 @@ impl Scope<'_> {
         self.each(array_transform_higher_order_function(), list, change)
     }
 
-    fn each(
+    pub fn each(
         &self,
         function: Arc<HigherOrderUDF>,
         list: Expr,
@@ -80,7 +80,7 @@ impl Scope<'_> {
         Ok(Expr::HigherOrderFunction(HigherOrderFunction::new(function, vec![list, lambda])))
     }
 
-    fn item_of(&self, list: &Expr) -> Result<Field> {
+    pub fn item_of(&self, list: &Expr) -> Result<Field> {
         let given = self.type_of(list)?;
         let error = || Error::schema(format!("a lambda needs a list, not {}", type_name(&given)));
         Ok(list_item(&given).ok_or_else(error)?.as_ref().clone())

@@ -16,6 +16,7 @@ mod lifted;
 mod list;
 mod naming;
 mod nested;
+mod pairs;
 mod query;
 mod relation;
 mod reshaping;

@@ -15,6 +15,7 @@ mod tokens;
 pub(super) mod tree;
 mod types;
 
+use arrow::datatypes::DataType;
 use pivotry_base::Result;
 use pivotry_plan::job::Text;
 
@@ -27,4 +28,9 @@ pub(super) fn parse(text: &Text) -> Result<(Query, Vec<Name>)> {
     let mut parser = Parser::new(text)?;
     let query = parser.statement()?;
     Ok((query, parser.tables))
+}
+
+/// The type that the schema of `from_json` spells.
+pub(super) fn parse_schema(text: &str) -> Result<DataType> {
+    Parser::new(&text.into())?.schema()
 }

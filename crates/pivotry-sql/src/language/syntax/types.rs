@@ -37,6 +37,19 @@ impl Parser<'_> {
         })
     }
 
+    /// All of the text: a type, or the members of a struct, as in `a INT, b STRING`.
+    pub(super) fn schema(&mut self) -> Result<DataType> {
+        let data_type = match self.spelling(1) {
+            "<" => self.data_type()?,
+            _ => DataType::Struct(self.list(Self::member)?.into()),
+        };
+        if self.spelling(0).is_empty() {
+            Ok(data_type)
+        } else {
+            Err(self.expected("the end of the schema"))
+        }
+    }
+
     fn angled<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.expect("<")?;
         let inside = self.nested(rule)?;

@@ -173,19 +173,11 @@ impl Hash for Kernel {
     }
 }
 
-/// An aggregate as calls of our kernels.
-pub struct NativeAggregate {
-    /// They get the aggregate's `FILTER` in addition to their own.
-    pub calls: Vec<Call>,
-    /// Makes the answer of the calls' results. It is then converted, exactly, to the aggregate's type.
-    pub finish: Box<dyn Fn(Vec<Operand>) -> Result<Operand>>,
-}
-
-/// The same aggregate on our kernels, over these arguments, if they give the same answer.
+/// The same aggregate on our kernels, over these arguments, if they have it. Its `FILTER` is left out.
 pub fn native_aggregate(
     aggregate: &AggregateFunction,
     mut arguments: Vec<Operand>,
-) -> Result<Option<NativeAggregate>> {
+) -> Result<Option<Call>> {
     let call = match Kernel::of(&aggregate.func) {
         Some(kernel) => {
             let mut call = kernel.call.clone();
@@ -202,10 +194,7 @@ pub fn native_aggregate(
         }
         None => return Ok(None),
     };
-    Ok(Some(NativeAggregate {
-        calls: vec![call],
-        finish: Box::new(|mut results| Ok(results.remove(0))),
-    }))
+    Ok(Some(call))
 }
 
 /// Whether the answer depends on the order in which rows reach an aggregate or a window.

@@ -18,7 +18,7 @@ use datafusion::logical_expr::{
 use pivotry_base::{Error, Result};
 use pivotry_kernels::aggregate as own;
 
-pub use kernel::{NativeAggregate, depends_on_order, native_aggregate};
+pub use kernel::{depends_on_order, native_aggregate};
 
 use super::call::{Call, Wants};
 use super::scope::Scope;

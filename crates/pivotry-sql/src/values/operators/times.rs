@@ -24,7 +24,7 @@ pub fn operate(mut call: Call, operator: Operator) -> Result<Expr> {
     }
     let scope = call.scope;
     match (call.kind(0), operator, call.kind(1)) {
-        (Date32, Add, Int8 | Int16 | Int32 | Int64 | Null) => scope.call("date_add", call.args),
+        (Date32, Add, Int8 | Int16 | Int32 | Int64) => scope.call("date_add", call.args),
         (Date32, Subtract, Int8 | Int16 | Int32 | Int64) => scope.call("date_sub", call.args),
         (Date32, Subtract, Date32 | Null) | (Null | Utf8, Subtract, Date32) => {
             let days = call
@@ -32,7 +32,7 @@ pub fn operate(mut call: Call, operator: Operator) -> Result<Expr> {
                 .gives(ELAPSED, |row| row.fits((row.int(0) - row.int(1)).checked_mul(DAY)))?;
             scope.cast(days, &DAYS)
         }
-        (Timestamp(..), Add, Null) => moved(call.cast(1, &ELAPSED)?, operator),
+        (Date32 | Timestamp(..), Add, Null) => moved(call.cast(1, &ELAPSED)?, operator),
         (Date32 | Timestamp(..) | Null | Utf8, Subtract, Date32 | Timestamp(..) | Null | Utf8) => {
             let call = call.takes(&[Time, Time])?.unified()?;
             let clock = call.clock(0);

@@ -1,8 +1,6 @@
 //! Choices between values, tests for null, and casts that are written as functions.
 
-use std::sync::Arc;
-
-use arrow::array::{AsArray, StringArray, new_empty_array};
+use arrow::array::{AsArray, new_empty_array};
 use arrow::datatypes::DataType::{self, *};
 use datafusion::functions::core;
 use datafusion::logical_expr::{Case, Expr, lit};
@@ -39,9 +37,9 @@ pub const FUNCTIONS: &[Function] = &[
     Function(&["least"], |call| comparable(call)?.by(core::least())),
     Function(&["raise_error"], raise_error),
     Function(&["typeof"], |call| {
-        let call = call.takes(&[Any])?;
-        let name = types::name(&call.kind(0));
-        call.computes(Utf8, move |_, rows| Ok(Arc::new(StringArray::new_repeated(&name, rows))))
+        let name = lit(types::name(&call.kind(0)));
+        // The value is never computed, but an aggregate in it still makes the query a grouping.
+        call.means(|scope, [value]| scope.call("case", [lit(true).or(value.is_null()), name]))
     }),
     Function(&["boolean"], |call| cast(call, &Boolean)),
     Function(&["tinyint"], |call| cast(call, &Int8)),

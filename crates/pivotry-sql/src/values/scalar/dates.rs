@@ -29,6 +29,10 @@ pub const FUNCTIONS: &[Function] = &[
         call.means(|scope, []| Ok(lit(&*scope.settings.timezone.name())))
     }),
     Function(&["date_format"], format),
+    Function(&["to_char", "to_varchar"], |call| match call.kind(0) {
+        Date32 | DataType::Timestamp(..) => format(call),
+        _ => Err(call.wants(0, Any)?.mismatch(0, "a date or a timestamp")),
+    }),
     Function(&["from_unixtime"], |call| {
         call.or(1, USUAL_PATTERN).takes(&[Long, Text])?.means(|scope, [seconds, pattern]| {
             scope.call("date_format", [scope.call("timestamp", [seconds])?, pattern])

@@ -18,15 +18,7 @@ pub const FUNCTIONS: &[Function] = &[
         Call::new(scope, "unbase64", vec![line])?.takes(&[Bytes])?.by(string::unbase64())
     }),
     Function(&["encode"], |call| call.takes(&[Text, Text])?.by(string::encode())),
-    Function(&["decode"], |call| match call.constant_text(1) {
-        Ok(set) if set.eq_ignore_ascii_case("UTF-8") => {
-            call.takes(&[Bytes, Text])?.means(|scope, [bytes, _]| scope.cast(bytes, &Utf8))
-        }
-        _ => {
-            Err(Error::job("decode reads only 'UTF-8'")
-                .with_help("to choose among values, use CASE"))
-        }
-    }),
+    Function(&["decode"], decode),
     Function(&["url_encode"], |call| call.takes(&[Text])?.by(url::url_encode())),
     Function(&["url_decode"], |call| call.takes(&[Text])?.by(url::url_decode())),
     Function(&["try_url_decode"], |call| call.takes(&[Text])?.by(url::try_url_decode())),
@@ -43,6 +35,23 @@ pub const FUNCTIONS: &[Function] = &[
             .gives_text(|row, out| out.write_str(url_part(row.text(0), row.text(1))?).ok()),
     }),
 ];
+
+/// `decode(bytes, 'UTF-8')`, or `decode(value, if_this, then_that, ..., [otherwise])`.
+fn decode(call: Call) -> Result<Expr> {
+    if let [value, choices @ ..] = &call.args[..]
+        && choices.len() > 1
+    {
+        let mut parts = choices.to_vec();
+        for pair in parts.chunks_exact_mut(2) {
+            pair[0] = call.scope.call("<=>", [value.clone(), pair[0].clone()])?;
+        }
+        return call.scope.call("case", parts);
+    }
+    if !call.constant_text(1)?.eq_ignore_ascii_case("UTF-8") {
+        return Err(Error::job("decode reads only 'UTF-8'"));
+    }
+    call.takes(&[Bytes, Text])?.means(|scope, [bytes, _]| scope.cast(bytes, &Utf8))
+}
 
 /// In lines, as mail has it.
 fn base64(call: Call) -> Result<Expr> {

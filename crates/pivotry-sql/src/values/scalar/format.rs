@@ -36,7 +36,11 @@ fn format_string(call: Call) -> Result<Expr> {
         args.push(match &field[4] {
             "s" | "S" => scope.cast(value, &Utf8)?,
             "f" => scope.call("round", [value, lit(places)])?,
-            _ => value,
+            "d" | "x" | "X" | "o" | "c" | "b" | "B" => value,
+            _ => {
+                let error = Error::job(format!("{} does not support '{}'", call.name, &field[0]));
+                return Err(error.with_help("use %s, %d, %f, %x, %o, %c or %b"));
+            }
         });
     }
     Call::new(scope, call.name, args)?.by(spark::format_string())

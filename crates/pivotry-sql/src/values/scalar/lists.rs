@@ -13,7 +13,7 @@ use datafusion_spark::function::{array as spark, collection};
 use pivotry_base::{Error, Result};
 use pivotry_kernels::expr::Value;
 
-use crate::values::call::Wants::{self, Any, Bool, Int, Long, Text};
+use crate::values::call::Wants::{self, Any, Bool, Long, Text};
 use crate::values::call::{Call, Function};
 use crate::values::cast::spell::range;
 use crate::values::rows::lists;
