@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{
-    Column, DFSchema, ScalarValue, not_impl_err, plan_datafusion_err, plan_err,
+    Column, DFSchema, ScalarValue, TableReference, not_impl_err, plan_datafusion_err, plan_err,
 };
 use datafusion::error::Result;
+use datafusion::logical_expr::expr_rewriter::normalize_cols;
 use datafusion::logical_expr::planner::{
     PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
 };
@@ -82,7 +83,7 @@ impl<'a> Rows<'a> {
         let planned =
             exprs.into_iter().map(|expr| self.context.sql_to_expr(expr, self.plan.schema()));
         let planned = planned.collect::<Result<Vec<_>>>()?;
-        datafusion::logical_expr::expr_rewriter::normalize_cols(planned, &self.plan)
+        normalize_cols(planned, &self.plan)
     }
 
     fn name(&self, alias: Option<ast::Ident>, default: impl FnOnce() -> String) -> String {
@@ -184,7 +185,7 @@ impl<'a> Rows<'a> {
 
 /// Names for new columns that cannot clash with the input's, and what then gives them their real ones.
 fn hidden(names: Vec<String>, table: Option<String>) -> (Vec<String>, Vec<Expr>) {
-    let table = table.map(datafusion::common::TableReference::bare);
+    let table = table.map(TableReference::bare);
     let pair = |(at, name)| {
         let hidden = format!("{name}#{at}");
         (

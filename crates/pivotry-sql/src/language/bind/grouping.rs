@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, ScalarValue};
+use datafusion::functions_aggregate::count::count;
 use datafusion::functions_aggregate::grouping::grouping_udaf;
 use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{Aggregate, Expr, GroupingSet, LogicalPlan, cast, lit};
@@ -14,10 +15,10 @@ use super::Binder;
 use super::expression::{check_per_row, holds, is_aggregate, is_window};
 use super::fault::{At, Result};
 use super::lifted::{Lifted, replace};
-use super::relation::filtered;
+use super::relation::{Relation, filtered};
 use super::scope::Scope;
 use super::subquery::is_subquery;
-use crate::language::tree::{GroupBy, Grouping, Kind};
+use crate::language::tree::{GroupBy, Grouping, Kind, Span};
 use crate::reshape::extended;
 
 /// As in Spark.
@@ -142,7 +143,7 @@ impl Keys {
     }
 
     /// Fails if an expression asks `grouping` about something that it cannot tell.
-    pub fn check_groupings(&self, expr: &Expr, span: &crate::language::tree::Span) -> Result<()> {
+    pub fn check_groupings(&self, expr: &Expr, span: &Span) -> Result<()> {
         let is_wrong =
             |node: &Expr| as_grouping(node).is_some_and(|call| self.bits(call).is_none());
         if expr.exists(|node| Ok(is_wrong(node)))? {
@@ -180,11 +181,9 @@ impl Binder<'_> {
     pub(super) fn aggregated(
         self,
         rows: LogicalPlan,
-        keys: Option<&Keys>,
+        keys: &Keys,
         exprs: &mut [&mut Expr],
     ) -> Result<LogicalPlan> {
-        let none = Keys::default();
-        let keys = keys.unwrap_or(&none);
         let (mut before, mut aggregates) = (Lifted::new(self), Lifted::new(self));
         let columns: Vec<_> = keys.exprs.iter().map(|key| before.column(key)).collect();
         for expr in exprs {
@@ -203,9 +202,7 @@ impl Binder<'_> {
         }
         let rows = Arc::new(extended(rows, before.into_exprs())?);
         match &keys.sets {
-            None if columns.is_empty() && aggregates.is_empty() => {
-                Ok(super::relation::Relation::one_row()?.plan)
-            }
+            None if columns.is_empty() && aggregates.is_empty() => Ok(Relation::one_row()?.plan),
             None => Ok(LogicalPlan::Aggregate(Aggregate::try_new(rows, columns, aggregates)?)),
             Some(sets) => self.by_sets(rows, sets, &columns, aggregates),
         }
@@ -225,8 +222,7 @@ impl Binder<'_> {
         let sets = Expr::GroupingSet(GroupingSet::GroupingSets(sets.iter().map(keys).collect()));
         // Spark has no row of totals where there are no rows.
         let size = self.new_column("rows");
-        aggregates
-            .push(datafusion::functions_aggregate::count::count(lit(1)).alias(&size.column.name));
+        aggregates.push(count(lit(1)).alias(&size.column.name));
         let groups = LogicalPlan::Aggregate(Aggregate::try_new(rows, vec![sets], aggregates)?);
         filtered(groups, size.expr().gt(lit(0_i64)))
     }

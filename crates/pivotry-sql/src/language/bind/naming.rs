@@ -15,9 +15,9 @@ use crate::language::tree::{Bound, Call, Case, Expr, Kind, Like, Name, SortKey, 
 const VARIABLE: &str = "namedlambdavariable()";
 /// The functions that Spark spells in capitals.
 const CAPITALS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh cot csc degrees \
-    dense_rank e exp expm1 floor hypot log log10 log1p log2 percent_rank pi power radians rank rlike \
+    dense_rank e exp expm1 floor hypot log log10 log1p log2 percent_rank pi power radians rank regexp_like rlike \
     sec signum sin sinh sqrt tan tanh";
-/// The functions that are casts to the type of their name.
+/// The functions that are casts, which Spark leaves out of a name.
 const CASTS: &str =
     "bigint binary boolean date decimal double float int smallint string timestamp tinyint";
 /// Functions, how many arguments they need, and the defaults that Spark spells out for the others.
@@ -123,7 +123,9 @@ impl Scope<'_> {
         let first = match self.origin(path) {
             Origin::Table => None,
             Origin::Column => Some(first.clone()),
-            Origin::Alias => Some(format!("lateralAliasReference({first})")),
+            Origin::Alias => {
+                return format!("lateralAliasReference({})", path[path.len() - 1].text);
+            }
             Origin::Parameter => Some(VARIABLE.to_owned()),
             Origin::Function => Some(format!("{}()", first.to_lowercase())),
         };
@@ -267,6 +269,10 @@ fn function(call: &Call, arguments: &[String]) -> String {
         _ if counts_rows(call) => "count(1)".to_owned(),
         _ if call.is_distinct => format!("{name}(DISTINCT {all})"),
         ("window", _) => name.to_owned(),
+        ("array_agg", _) => format!("collect_list({all})"),
+        ("ceil" | "floor", [_, _]) => format!("{name}({all})"),
+        ("like", [value, pattern]) => format!("{value} LIKE {pattern}"),
+        ("<<" | ">>" | ">>>", [value, bits]) => format!("({value} {name} {bits})"),
         ("if", _) => format!("(IF({all}))"),
         ("isnull", [value]) => unary(Unary::IsNull, value),
         ("isnotnull", [value]) => unary(Unary::IsNotNull, value),
@@ -281,7 +287,7 @@ fn function(call: &Call, arguments: &[String]) -> String {
         ) => {
             format!("{name}({value})")
         }
-        _ if is_among(&call.name, CASTS) => format!("CAST({all} AS {})", name.to_uppercase()),
+        _ if is_among(&call.name, CASTS) => all,
         _ if is_among(&call.name, CAPITALS) => format!("{}({all})", name.to_uppercase()),
         _ => format!("{name}({all})"),
     }

@@ -1,5 +1,7 @@
 //! `PIVOT`, `UNPIVOT` and generators, with Spark's names. [`reshape`] has the plans.
 
+use std::collections::HashSet;
+
 use arrow::datatypes::{DataType, Fields, Schema};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
@@ -184,6 +186,6 @@ impl Binder<'_> {
 
 /// The columns of `*` that no expression reads.
 fn unused<'e>(rows: &Relation, exprs: impl Iterator<Item = &'e Expr>) -> Vec<Named> {
-    let used: std::collections::HashSet<_> = exprs.flat_map(Expr::column_refs).collect();
+    let used: HashSet<_> = exprs.flat_map(Expr::column_refs).collect();
     rows.shown().filter(|named| !used.contains(&named.column)).cloned().collect()
 }

@@ -1,5 +1,7 @@
 //! What a name in an expression stands for.
 
+use std::collections::HashSet;
+
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, ExprSchema};
@@ -179,7 +181,7 @@ impl Scope<'_> {
 
 /// The error for a name that is none of the known ones.
 pub(super) fn unknown(what: &str, name: &Name, mut known: Vec<&str>) -> Error {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     known.retain(|name| seen.insert(*name));
     let help = match names::nearest(&name.text, known.iter().copied()) {
         Some(near) => format!("did you mean '{near}'?"),

@@ -1,6 +1,7 @@
 //! One `SELECT`. All its expressions are first bound over the rows of `FROM`. Each later step of the plan
 //! then takes its parts out of them: the aggregates, the generators, and the window functions.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::common::Column;
@@ -8,7 +9,7 @@ use datafusion::logical_expr::{Distinct, Expr, LogicalPlan, Sort, SortExpr};
 use pivotry_base::Error;
 
 use super::Binder;
-use super::expression::{check_no_window, holds, is_aggregate};
+use super::expression::{check_no_window, check_per_row, holds, is_aggregate};
 use super::fault::{At, Result, refuse};
 use super::grouping::Keys;
 use super::lifted::{Lifted, replace};
@@ -59,7 +60,7 @@ impl Binder<'_> {
         let is_grouped = select.grouping.is_some() || select.having.is_some();
         if is_grouped || later.exprs().iter().any(|expr| holds(expr, is_aggregate)) {
             later.check_grouped(&keys, &rows.columns)?;
-            plan = self.aggregated(plan, Some(&keys), &mut later.exprs())?;
+            plan = self.aggregated(plan, &keys, &mut later.exprs())?;
         }
         if let Some((condition, _)) = later.having.take() {
             plan = filtered(plan, condition)?;
@@ -79,7 +80,7 @@ impl Binder<'_> {
         let outputs: Vec<_> = rows.shown().map(|named| Output::of(named, &query.span)).collect();
         let order = Scope { aliases: &outputs, ..self.over(&rows) }.order(Some(query))?;
         for (key, span) in &order {
-            super::expression::check_per_row(&key.expr, "this ORDER BY", span)?;
+            check_per_row(&key.expr, "this ORDER BY", span)?;
         }
         self.result(rows.plan, outputs, false, order)
     }
@@ -92,7 +93,7 @@ impl Binder<'_> {
         mut order: Vec<(SortExpr, Span)>,
     ) -> Result<Relation> {
         let (mut exprs, mut columns) = (Vec::new(), Vec::<Named>::new());
-        let mut taken = std::collections::HashSet::new();
+        let mut taken = HashSet::new();
         for Output { name, expr, .. } in &outputs {
             let named = expr
                 .try_as_col()

@@ -10,6 +10,7 @@ use pivotry_base::Error;
 use recursive::recursive;
 
 use super::Binder;
+use super::call::check_plain;
 use super::expression::check_per_row;
 use super::fault::{At, Result, refuse};
 use super::relation::{Named, Reach, Relation};
@@ -97,7 +98,7 @@ impl Binder<'_> {
     }
 
     fn range(self, call: &Call) -> Result<Relation> {
-        super::call::check_plain(call)?;
+        check_plain(call)?;
         let numbers =
             call.arguments.iter().map(|number| self.integer(number, "each argument of range"));
         let (start, end, step) = match numbers.collect::<Result<Vec<_>>>()?[..] {

@@ -4,17 +4,20 @@ use std::sync::Arc;
 
 use datafusion::common::Spans;
 use datafusion::functions::core::r#struct;
+use datafusion::functions_aggregate::expr_fn::first_value;
 use datafusion::logical_expr::expr::{Exists, InSubquery};
-use datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit};
+use datafusion::logical_expr::{Expr, FetchType, LogicalPlan, SkipType, Subquery, lit};
 use pivotry_base::Error;
 
 use super::Binder;
 use super::fault::Result;
+use super::grouping::Keys;
 use super::relation::Relation;
 use super::scope::Scope;
+use crate::error::SEVERAL_ROWS;
 use crate::language::tree::{self, Query};
 use crate::reshape::projected;
-use crate::values::{Aggregation, common_type};
+use crate::values::{Aggregation, common_type, no_common_type};
 
 impl Scope<'_> {
     pub fn exists(&self, query: &Query) -> Result<Expr> {
@@ -24,10 +27,10 @@ impl Scope<'_> {
     pub fn scalar_subquery(&self, query: &Query) -> Result<Expr> {
         let inner = self.with_columns(query, 1)?;
         let is_per_row = !inner.plan.all_out_ref_exprs().is_empty();
-        let plan = match inner.plan.max_rows() {
-            Some(0 | 1) => self.binder.exactly(inner)?,
-            _ if is_per_row => self.binder.only_row(inner)?,
-            _ => self.binder.exactly(inner)?,
+        let plan = match is_per_row && inner.plan.max_rows().is_none_or(|rows| rows > 1) {
+            true => self.binder.only_row(inner)?,
+            false if is_per_row && let Some(plan) = self.binder.first_row(&inner)? => plan,
+            false => self.binder.exactly(inner)?,
         };
         Ok(Expr::ScalarSubquery(subquery(plan)))
     }
@@ -40,8 +43,7 @@ impl Scope<'_> {
         let (mut wanted, mut offered) = (Vec::new(), Vec::new());
         for (value, named) in values.into_iter().zip(&inner.columns) {
             let types = [self.type_of(&value)?, inside.type_of(&named.expr())?];
-            let common =
-                common_type(&types).ok_or_else(|| crate::values::no_common_type(&types))?;
+            let common = common_type(&types).ok_or_else(|| no_common_type(&types))?;
             wanted.push(self.values().cast(value, &common)?);
             let column = inside.values().cast(named.expr(), &common)?;
             offered.push(column.alias(self.binder.fresh(&named.name)));
@@ -68,6 +70,28 @@ impl Scope<'_> {
 }
 
 impl Binder<'_> {
+    /// The value of a query that ends in `ORDER BY … LIMIT 1`, as an aggregate.
+    fn first_row(self, rows: &Relation) -> Result<Option<LogicalPlan>> {
+        let LogicalPlan::Limit(limit) = &rows.plan else { return Ok(None) };
+        let (SkipType::Literal(0), FetchType::Literal(Some(1))) =
+            (limit.get_skip_type()?, limit.get_fetch_type()?)
+        else {
+            return Ok(None);
+        };
+        let (input, order) = match &*limit.input {
+            LogicalPlan::Sort(sort) => (&sort.input, sort.expr.clone()),
+            _ => (&limit.input, Vec::new()),
+        };
+        let value = first_value(rows.columns[0].expr(), order);
+        self.summary(LogicalPlan::clone(input), value).map(Some)
+    }
+
+    /// One row with one value, which holds aggregates of all the rows.
+    fn summary(self, rows: LogicalPlan, mut value: Expr) -> Result<LogicalPlan> {
+        let plan = self.aggregated(rows, &Keys::default(), &mut [&mut value])?;
+        Ok(projected(plan, vec![value.alias(self.fresh("value"))])?)
+    }
+
     /// The value of the only row, or null, as an aggregate. DataFusion runs no other subquery for each row.
     fn only_row(self, rows: Relation) -> Result<LogicalPlan> {
         let scope = self.over(&rows);
@@ -76,11 +100,10 @@ impl Binder<'_> {
             scope.values().aggregate(name, aggregation)
         };
         let is_too_many = scope.apply(">", [aggregate("count", lit(1))?, lit(1)])?;
-        let failure = scope.apply("raise_error", [lit(crate::error::SEVERAL_ROWS)])?;
+        let failure = scope.apply("raise_error", [lit(SEVERAL_ROWS)])?;
         let value = aggregate("first", rows.columns[0].expr())?;
-        let mut value = scope.apply("case", [is_too_many, failure, value])?;
-        let plan = self.aggregated(rows.plan, None, &mut [&mut value])?;
-        Ok(projected(plan, vec![value.alias(self.fresh(&rows.columns[0].name))])?)
+        let value = scope.apply("case", [is_too_many, failure, value])?;
+        self.summary(rows.plan, value)
     }
 }
 

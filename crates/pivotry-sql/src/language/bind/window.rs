@@ -15,6 +15,7 @@ use super::fault::{At, Result, refuse};
 use super::lifted::{Lifted, replace};
 use super::scope::{Scope, unknown};
 use crate::language::tree::{self, Bound, Call, Frame, Over, Window};
+use crate::reshape::constant;
 use crate::values;
 
 /// The functions that mean nothing without an order.
@@ -99,27 +100,26 @@ impl Scope<'_> {
                 Error::job("RANGE with a distance needs exactly one key in ORDER BY").into()
             );
         };
-        let spelt =
-            match (crate::reshape::constant(self.expr(distance)?)?, self.type_of(&key.expr)?) {
-                (Some(ScalarValue::IntervalMonthDayNano(Some(span))), key) if key.is_temporal() => {
-                    format!(
-                        "{} months {} days {} nanoseconds",
-                        span.months, span.days, span.nanoseconds
-                    )
-                }
-                (Some(days), DataType::Date32) if days.data_type().is_integer() => {
-                    format!("{days} days")
-                }
-                (Some(amount), key) if key.is_numeric() && amount.data_type().is_numeric() => {
-                    return Ok(amount.cast_to(&DataType::Utf8)?);
-                }
-                _ => {
-                    let help = "use a constant number with numbers, and an INTERVAL with times";
-                    return Err(Error::schema("this distance does not suit the window's order")
-                        .with_help(help)
-                        .into());
-                }
-            };
+        let spelt = match (constant(self.expr(distance)?)?, self.type_of(&key.expr)?) {
+            (Some(ScalarValue::IntervalMonthDayNano(Some(span))), key) if key.is_temporal() => {
+                format!(
+                    "{} months {} days {} nanoseconds",
+                    span.months, span.days, span.nanoseconds
+                )
+            }
+            (Some(days), DataType::Date32) if days.data_type().is_integer() => {
+                format!("{days} days")
+            }
+            (Some(amount), key) if key.is_numeric() && amount.data_type().is_numeric() => {
+                return Ok(amount.cast_to(&DataType::Utf8)?);
+            }
+            _ => {
+                let help = "use a constant number with numbers, and an INTERVAL with times";
+                return Err(Error::schema("this distance does not suit the window's order")
+                    .with_help(help)
+                    .into());
+            }
+        };
         Ok(spelt.into())
     }
 }

@@ -35,9 +35,9 @@ enum Infix {
 const INFIXES: [(&str, Level, Infix); 26] = [
     ("OR", Level::Or, Infix::Logic(Operator::Or)),
     ("AND", Level::And, Infix::Logic(Operator::And)),
-    ("<<", Level::Shift, Infix::Function("shiftleft")),
-    ("> > >", Level::Shift, Infix::Function("shiftrightunsigned")),
-    ("> >", Level::Shift, Infix::Function("shiftright")),
+    ("<<", Level::Shift, Infix::Function("<<")),
+    ("> > >", Level::Shift, Infix::Function(">>>")),
+    ("> >", Level::Shift, Infix::Function(">>")),
     ("=", Level::Comparison, Infix::Operator(Operator::Eq)),
     ("==", Level::Comparison, Infix::Operator(Operator::Eq)),
     ("<=>", Level::Comparison, Infix::Operator(Operator::IsNotDistinctFrom)),

@@ -75,7 +75,7 @@ impl Parser<'_> {
             return Err(self.fault(self.peek(1).span.clone(), "WITH RECURSIVE is not supported"));
         }
         let with = self.list_after("WITH", |parser| parser.with_table(defined))?;
-        let body = self.set(&SET_OPERATORS, |parser| {
+        let mut body = self.set(&SET_OPERATORS, |parser| {
             parser.set(&[("INTERSECT", SetOperator::Intersect)], Self::query_operand)
         })?;
         let order = self.list_after("ORDER BY", Self::sort_key)?;
@@ -88,7 +88,7 @@ impl Parser<'_> {
             let message = "a query takes only one of ORDER BY, CLUSTER BY and SORT BY";
             return Err(self.fault(second[0].expr.span.clone(), message));
         }
-        let mut body = body;
+
         if let Body::Select(select) = &mut body {
             select.windows.extend(self.list_after("WINDOW", Self::named_window)?);
         }
