@@ -19,6 +19,7 @@ import time
 from pathlib import Path
 
 import pyarrow.parquet
+from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import Row, SparkSession
 
@@ -71,7 +72,7 @@ def answer(spark: SparkSession, query: str) -> str:
     try:
         result = spark.sql(query)
         rows = result.collect()
-    except Exception as error:  # noqa: BLE001 - some of Java's exceptions arrive unconverted.
+    except (PySparkException, Py4JError) as error:
         condition = error.getCondition() if isinstance(error, PySparkException) else None
         return f"! {condition or type(error).__name__}\n"
     heads = [result.columns, [field.dataType.simpleString() for field in result.schema]]

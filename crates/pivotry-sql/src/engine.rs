@@ -22,6 +22,10 @@ use crate::{native, tables};
 /// Our kernels count distinct values in one grouping, where this rule would make two.
 const UNWANTED_RULE: &str = "single_distinct_aggregation_to_group_by";
 
+/// DataFusion copies, compares and types expressions by plain recursion, in large frames. Only the pages
+/// that a query reaches are ever touched.
+const PLANNING_STACK_BYTES: usize = 64 << 20;
+
 /// What runs the queries of one run.
 pub struct Engine {
     /// The run's threads and memory.
@@ -43,6 +47,18 @@ impl SqlEngine for Engine {
     }
 
     fn compile(
+        &self,
+        step: &Sql,
+        input: &SchemaRef,
+        environment: &Environment,
+        now: i64,
+    ) -> Result<Chain> {
+        stacker::grow(PLANNING_STACK_BYTES, || self.chain(step, input, environment, now))
+    }
+}
+
+impl Engine {
+    fn chain(
         &self,
         step: &Sql,
         input: &SchemaRef,

@@ -32,7 +32,9 @@ pub(crate) fn with_kernels(state: SessionState) -> Result<SessionStateBuilder> {
         thresholds: Default::default(),
     };
     let means = Means { executor, input: None, holding_steps: 1, lookups: 0 };
-    let config = state.config().clone().with_extension(Arc::new(means));
+    // Building a state would otherwise put an empty catalog in the place of the user's.
+    let config = state.config().clone().with_create_default_catalog_and_schema(false);
+    let config = config.with_extension(Arc::new(means));
     let planner = Arc::new(Planner(Arc::clone(state.query_planner())));
     Ok(SessionStateBuilder::new_from_existing(state)
         .with_config(config)

@@ -19,7 +19,7 @@ use pivotry_base::Result;
 use pivotry_base::coded::{plain, value_type};
 use pivotry_kernels::expr::{Expr, Kernel, Zone};
 
-use crate::error::ours;
+use crate::error::{ours, without_numbers};
 use crate::values;
 
 /// Our evaluator recurses, so DataFusion computes all that lies deeper than this as one node.
@@ -197,7 +197,7 @@ impl Scope<'_> {
         let kernel = if has_effects { kernel.seeing_each_row() } else { kernel }.seeing_nulls();
         let operands = operands.iter().map(|operand| self.node(operand, depth));
         Expr::foreign(
-            &written.human_display().to_string(),
+            &without_numbers(&written.human_display().to_string()),
             kernel,
             operands.collect::<Result<_>>()?,
         )

@@ -43,7 +43,7 @@ fn the_session_itself_gains_pivot_and_unpivot() {
 fn the_returned_session_has_lateral_view_too() {
     let queries = [
         "SELECT store, t.tag FROM sales LATERAL VIEW explode(tags) t AS tag WHERE tag = 'x' ORDER BY store",
-        "SELECT s.a, pos, col FROM sales s LATERAL VIEW OUTER posexplode(s.tags) t ORDER BY a, pos",
+        "SELECT s.a, pos, col FROM sales s LATERAL VIEW OUTER posexplode(s.tags) t WHERE a > 0 ORDER BY a, pos",
         "SELECT k, sum(v) FROM sales LATERAL VIEW stack(2, 'a', a, 'b', b) t AS k, v GROUP BY k ORDER BY k",
         "SELECT * FROM sales LATERAL VIEW upper(kind) t",
     ];

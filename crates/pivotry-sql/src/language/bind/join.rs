@@ -96,6 +96,8 @@ impl Binder<'_> {
             };
             merged.push(Named::new(key.name, key.column));
         }
+        // `table.*` has the keys first too.
+        rows.columns.sort_by_key(|named| named.reach != Reach::ByTable);
         rows.columns.splice(..0, merged);
         Ok(rows)
     }

@@ -36,7 +36,7 @@ impl Binder<'_> {
             select.from.as_ref().map_or_else(Relation::one_row, |from| self.source(from))?;
         if let Some(filter) = &select.filter {
             let condition = self.over(&rows).row_condition(filter, "WHERE")?;
-            rows = rows.filtered(condition)?;
+            rows = self.kept(rows, condition)?;
         }
         let (rows, time_window) = self.with_time_window(select, rows)?;
         let scope = Scope {

@@ -11,10 +11,11 @@ use recursive::recursive;
 
 use super::Binder;
 use super::call::check_plain;
-use super::expression::check_per_row;
+use super::expression::{check_per_row, holds};
 use super::fault::{At, Result, refuse};
 use super::relation::{Named, Reach, Relation};
 use super::reshaping::is_generator;
+use super::subquery::is_subquery;
 use crate::language::tree::{self, Alias, Call, Name, Sample, Source};
 use crate::reshape::explode;
 use crate::tables::HIDDEN;
@@ -65,6 +66,9 @@ impl Binder<'_> {
                     cells.len()
                 );
                 return refuse(&row.span, Error::job(message));
+            }
+            if values.iter().any(|value| holds(value, is_subquery)) {
+                return refuse(&row.span, Error::job("a subquery cannot stand in VALUES"));
             }
             values.iter().try_for_each(|value| check_per_row(value, "VALUES", &row.span))?;
             cells.iter_mut().zip(values).for_each(|(column, value)| column.push(value));

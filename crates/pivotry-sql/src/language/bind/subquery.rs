@@ -6,17 +6,21 @@ use datafusion::common::Spans;
 use datafusion::functions::core::r#struct;
 use datafusion::functions_aggregate::expr_fn::first_value;
 use datafusion::logical_expr::expr::{Exists, InSubquery};
-use datafusion::logical_expr::{Expr, FetchType, LogicalPlan, SkipType, Subquery, lit};
+use datafusion::logical_expr::utils::split_conjunction_owned;
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, FetchType, LogicalPlan, Operator, SkipType, Subquery, lit,
+};
 use pivotry_base::Error;
 
 use super::Binder;
 use super::fault::Result;
 use super::grouping::Keys;
+use super::lifted::Lifted;
 use super::relation::Relation;
 use super::scope::Scope;
 use crate::error::SEVERAL_ROWS;
 use crate::language::tree::{self, Query};
-use crate::reshape::projected;
+use crate::reshape::{extended, projected};
 use crate::values::{Aggregation, common_type, no_common_type};
 
 impl Scope<'_> {
@@ -70,6 +74,25 @@ impl Scope<'_> {
 }
 
 impl Binder<'_> {
+    /// The rows that pass a `WHERE`. DataFusion joins a subquery to the outer one only by bare columns, so
+    /// whatever else is compared with an outer value is computed first.
+    pub(super) fn kept(self, mut rows: Relation, condition: Expr) -> Result<Relation> {
+        if !condition.contains_outer() {
+            return rows.filtered(condition);
+        }
+        let (mut keys, mut tests) = (Lifted::new(self), split_conjunction_owned(condition));
+        for test in tests.iter_mut().filter(|test| test.contains_outer()) {
+            if let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = test {
+                for side in [left, right].into_iter().filter(|side| !side.contains_outer()) {
+                    **side = keys.column(side);
+                }
+            }
+        }
+        rows.plan = extended(rows.plan, keys.into_exprs())?;
+        let condition = self.over(&rows).joined(Operator::And, tests)?;
+        rows.filtered(condition)
+    }
+
     /// The value of a query that ends in `ORDER BY … LIMIT 1`, as an aggregate.
     fn first_row(self, rows: &Relation) -> Result<Option<LogicalPlan>> {
         let LogicalPlan::Limit(limit) = &rows.plan else { return Ok(None) };

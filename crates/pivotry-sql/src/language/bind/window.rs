@@ -111,7 +111,7 @@ impl Scope<'_> {
                 format!("{days} days")
             }
             (Some(amount), key) if key.is_numeric() && amount.data_type().is_numeric() => {
-                return Ok(amount.cast_to(&DataType::Utf8)?);
+                amount.cast_to(&DataType::Utf8)?.to_string()
             }
             _ => {
                 let help = "use a constant number with numbers, and an INTERVAL with times";
@@ -120,6 +120,9 @@ impl Scope<'_> {
                     .into());
             }
         };
+        if spelt.contains('-') {
+            return Err(Error::job("a frame's distance cannot be negative").into());
+        }
         Ok(spelt.into())
     }
 }

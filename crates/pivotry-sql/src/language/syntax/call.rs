@@ -40,7 +40,9 @@ impl Parser<'_> {
         if self.sees(")") {
             return Ok(());
         }
-        call.is_distinct = self.choose(&[("DISTINCT", true), ("ALL", false)]) == Some(true);
+        if !self.sees_any(1, &[",", ")"]) {
+            call.is_distinct = self.choose(&[("DISTINCT", true), ("ALL", false)]) == Some(true);
+        }
         call.arguments = match call.name.text.as_str() {
             "extract" if self.sees_at(1, "FROM") => self.extraction()?,
             "trim" => self.trimming(&mut call.name)?,

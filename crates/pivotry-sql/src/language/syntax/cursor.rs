@@ -9,7 +9,7 @@ use super::tree::{Expr, Kind, Name, Span};
 /// How deep brackets, calls and subqueries may go.
 const MOST_NESTING: usize = 256;
 /// How tall the tree may grow, where each operator of a chain such as `a + b + c` is a level too.
-const MOST_HEIGHT: usize = 1000;
+const MOST_HEIGHT: usize = 512;
 
 pub(super) struct Parser<'a> {
     text: &'a Text,
