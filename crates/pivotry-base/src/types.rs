@@ -311,8 +311,17 @@ fn common_number(left: &DataType, right: &DataType) -> Option<DataType> {
     }
 }
 
+/// The [`common_type`] of two fields. JSON text also holds structs and lists, which are then spelt as JSON.
+pub fn common_field_type(left: &Field, right: &Field) -> Option<DataType> {
+    let holding = |json: &Field, other: &Field| {
+        (is_json(json) && value_type(other.data_type()).is_nested()).then_some(DataType::Utf8)
+    };
+    let common = common_type(left.data_type(), right.data_type());
+    common.or_else(|| holding(left, right)).or_else(|| holding(right, left))
+}
+
 fn common_field(left: &FieldRef, right: &FieldRef) -> Option<FieldRef> {
-    let data_type = common_type(left.data_type(), right.data_type())?;
+    let data_type = common_field_type(left, right)?;
     let nullable = left.is_nullable() || right.is_nullable();
     let field = if &data_type == left.data_type() {
         left.as_ref().clone().with_nullable(nullable)

@@ -165,6 +165,9 @@ fn retyped(mut source: Arc<dyn Source>, error: Error) -> Result<Arc<dyn Source>>
         }
         source = settled;
     }
+    if error.kind() == ErrorKind::Schema && source.schema().fields().is_empty() {
+        return Err(Error::data("the input is empty: it has no columns for the job to use"));
+    }
     match error.text_use().map(|text_use| source.reread(text_use)) {
         Some(Ok(Some(reread))) => Ok(reread),
         Some(Err(cause)) if error.kind() == NoCommonType => Err(error.because(&cause)),

@@ -45,7 +45,9 @@ pub(crate) fn from_extension(path: &Path) -> Option<Format> {
 /// The format of an input, whose name may go on with the extension of a compressed file.
 pub(crate) fn from_input_name(path: &Path) -> Option<Format> {
     let compressed = ["gz", "gzip", "zst", "zstd"].iter().any(|name| has_extension(path, name));
-    from_extension(if compressed { Path::new(path.file_stem()?) } else { path })
+    let path = if compressed { Path::new(path.file_stem()?) } else { path };
+    // GeoJSON can be read as JSON, but JSON that we write is no GeoJSON.
+    from_extension(path).or(has_extension(path, "geojson").then_some(Format::Json))
 }
 
 /// The usual extension of a format.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, DictionaryArray, Int32Array, StringArray, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use pivotry_base::coded::coded_batch;
-use pivotry_base::types::{as_json, common_type, is_json, parse_type, type_name};
+use pivotry_base::types::{as_json, common_field_type, is_json, parse_type, type_name};
 use pivotry_base::{
     Batches, Error, ErrorKind, Notes, ReadOptions, Result, Scan, TextUse, Wanted, convert,
 };
@@ -171,7 +171,7 @@ impl<'a> Union<'a> {
         };
         let column = &mut self.columns[place];
         let (earlier, later) = (column.field.data_type(), field.data_type());
-        let Some(common) = common_type(earlier, later) else {
+        let Some(common) = common_field_type(&column.field, field) else {
             let (name, first) = (field.name(), column.origin);
             let (earlier, later) = (type_name(earlier), type_name(later));
             let message =

@@ -53,11 +53,13 @@ pub fn exact(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     }
 }
 
-/// A column of the field `from`, with its text in quotes if it is to join JSON text in the field `to`.
+/// A column of the field `from`, with its text in quotes and its nested values spelt out if it is to
+/// join JSON text in the field `to`.
 ///
 /// JSON holds any text in that way, whereas plain text could not tell `{}` from `"{}"`.
 pub fn quoted_for(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
-    if is_json(to) && !is_json(from) && is_text(value_type(array.data_type())) {
+    let own = value_type(array.data_type());
+    if is_json(to) && !is_json(from) && (is_text(own) || own.is_nested()) {
         return Ok(Arc::new(Speller::new(array, None, Notation::Json)?.all(array.len())?));
     }
     Ok(Arc::clone(array))

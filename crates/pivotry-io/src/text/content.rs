@@ -17,6 +17,17 @@ use crate::store::{Store, in_memory, spool};
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 
+/// How files start that would otherwise be blamed on their encoding, what they are, and the way out.
+const NOT_TEXT: &[(&[u8], &str, &str)] = &[
+    (
+        b"PK\x03\x04",
+        "a zip archive or a workbook",
+        "unpack it, or pipe it in with `unzip -p`; a workbook takes --from xlsx",
+    ),
+    (b"\xfd7zX", "compressed with xz", "unpack it, or pipe it in with `xzcat`"),
+    (b"\xd0\xcf\x11\xe0", "an old or encrypted workbook", "save it as xlsx, with no password"),
+];
+
 /// Decoded text up to this size stays in memory, so that many small files hold no file open.
 const IN_MEMORY_BYTES: u64 = 256 << 10;
 
@@ -38,6 +49,11 @@ impl Content {
     pub fn open(store: Arc<dyn Store>, rules: &Rules) -> Result<Self> {
         let first_bytes = |store: &Arc<dyn Store>| read(store.as_ref(), 0..store.len().min(4));
         let head = first_bytes(&store)?;
+        if let Some((_, what, help)) = NOT_TEXT.iter().find(|(magic, ..)| head.starts_with(magic)) {
+            return Err(
+                Error::data(format!("{} is not text, but {what}", store.name())).with_help(*help)
+            );
+        }
         let is_stored = !head.starts_with(GZIP_MAGIC) && !head.starts_with(ZSTD_MAGIC);
         let store = if head.starts_with(GZIP_MAGIC) {
             keep(&store, MultiGzDecoder::new(Reader::new(&store)), rules)?

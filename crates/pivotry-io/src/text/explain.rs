@@ -38,6 +38,13 @@ pub(super) fn why_text(
         Wanted::Number => not_a_number(column, example, file),
         Wanted::Date => not_a_date(example, evidence.facts),
     };
+    let total = file.total_row.as_ref().filter(|row| row.span.start <= example.offset);
+    let help = match total {
+        Some(row) => {
+            format!("leave out the totals and what follows them with {}", footer_flag(file, row))
+        }
+        None => help,
+    };
     let error = Error::schema(format!("{subject}: {} {cause}", show(&example.value)));
     file.content.locate(error.with_help(help), example.offset)
 }
@@ -74,9 +81,6 @@ fn not_a_number(column: &str, example: &Example, file: &TextFile) -> (&'static s
     let as_null = format!("read it as null with --null {}", show(value));
     let help = if file.units_row.as_ref().is_some_and(|row| row.contains(&example.offset)) {
         "if the row holds units, leave it out with --skip-units".to_owned()
-    } else if let Some(row) = file.total_row.as_ref().filter(|row| row.span.start <= example.offset)
-    {
-        format!("leave out the totals and what follows them with {}", footer_flag(file, row))
     } else if value.iter().any(u8::is_ascii_digit) {
         format!("take off what surrounds the number with replace() before a cast, or {as_null}")
     } else {
