@@ -4,9 +4,9 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, PrimitiveArray};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::datatypes::{ArrowPrimitiveType, DataType, Float64Type, Int64Type, UInt64Type};
 use pivotry_base::Result;
 use pivotry_base::coded::{plain, unwrapped};
 
@@ -116,13 +116,21 @@ impl<const MEAN: bool> Fold<1, 3> for Compensated<MEAN> {
 }
 
 pub(super) fn variance(arguments: &Arguments) -> Result<State> {
-    need_numbers(arguments)?;
-    folded::<Deviation<false>, 1, 3>(None)
+    deviation::<false>(arguments)
 }
 
 pub(super) fn stddev(arguments: &Arguments) -> Result<State> {
+    deviation::<true>(arguments)
+}
+
+fn deviation<const ROOT: bool>(arguments: &Arguments) -> Result<State> {
     need_numbers(arguments)?;
-    folded::<Deviation<true>, 1, 3>(None)
+    match arguments.value_type(0) {
+        DataType::Int64 | DataType::UInt64 => {
+            State::of(Folded::<Deviation<ROOT>, 2, 4>::new(Inputs::Halves))
+        }
+        _ => folded::<Deviation<ROOT>, 1, 3>(None),
+    }
 }
 
 /// Count, mean and squared distance from the mean. Unlike a sum of squares, this keeps its digits
@@ -144,6 +152,45 @@ impl<const ROOT: bool> Fold<1, 3> for Deviation<ROOT> {
         let variances = states.map(|[n, _, squares]| (n > 1.0).then_some(squares / (n - 1.0)));
         float_array(variances.map(|variance| if ROOT { variance.map(f64::sqrt) } else { variance }))
     }
+}
+
+/// For integers that a float would round. The mean is the sum of a base, which is the high [half](halves)
+/// of the first value, and of a last part that holds the rest.
+impl<const ROOT: bool> Fold<2, 4> for Deviation<ROOT> {
+    fn of([high, low]: [f64; 2]) -> [f64; 4] {
+        [1.0, high, 0.0, low]
+    }
+
+    fn merge([n, base, squares, mean]: [f64; 4], other: [f64; 4]) -> [f64; 4] {
+        let [m, other_base, other_squares, other_mean] = other;
+        let base = if n == 0.0 { other_base } else { base };
+        let other = [m, other_base - base + other_mean, other_squares];
+        let [count, mean, squares] = <Self as Fold<1, 3>>::merge([n, mean, squares], other);
+        [count, base, squares, mean]
+    }
+
+    fn results(states: impl ExactSizeIterator<Item = [f64; 4]> + Clone) -> ArrayRef {
+        <Self as Fold<1, 3>>::results(states.map(|[n, _, squares, mean]| [n, mean, squares]))
+    }
+}
+
+/// 64-bit integers as two columns of floats, whose sum is exactly the integer.
+fn halves(column: &ArrayRef) -> Result<Vec<ArrayRef>> {
+    const LOW: u16 = 1 << (u64::BITS - f64::MANTISSA_DIGITS);
+    fn of<T: ArrowPrimitiveType>(
+        numbers: &PrimitiveArray<T>,
+        split: impl Fn(T::Native) -> [f64; 2],
+    ) -> Vec<ArrayRef> {
+        let half = |half| Arc::new(numbers.unary::<_, Float64Type>(|x| split(x)[half])) as ArrayRef;
+        vec![half(0), half(1)]
+    }
+    let (column, signed, unsigned) = (unwrapped(column)?, i64::from(LOW), u64::from(LOW));
+    Ok(match column.as_primitive_opt::<Int64Type>() {
+        Some(numbers) => of(numbers, |x| [x - x % signed, x % signed].map(|half| half as f64)),
+        None => of(column.as_primitive::<UInt64Type>(), |x| {
+            [x - x % unsigned, x % unsigned].map(|half| half as f64)
+        }),
+    })
 }
 
 pub(super) fn corr(arguments: &Arguments) -> Result<State> {
@@ -181,17 +228,30 @@ pub(super) fn need_numbers(arguments: &Arguments) -> Result<()> {
 pub(super) fn folded<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize>(
     members: Option<[&'static str; INPUTS]>,
 ) -> Result<State> {
-    State::of(Folded::<F, INPUTS, N> { states: PerCell::default(), members, fold: PhantomData })
+    State::of(Folded::<F, INPUTS, N>::new(members.map_or(Inputs::Arguments, Inputs::Members)))
+}
+
+/// Where the inputs of a fold come from.
+#[derive(Clone, Copy)]
+enum Inputs<const INPUTS: usize> {
+    Arguments,
+    /// These members of one struct.
+    Members([&'static str; INPUTS]),
+    /// The [halves] of one integer.
+    Halves,
 }
 
 struct Folded<F, const INPUTS: usize, const N: usize> {
     states: PerCell<[f64; N]>,
-    /// The inputs are these members of one struct, rather than arguments of their own.
-    members: Option<[&'static str; INPUTS]>,
+    inputs: Inputs<INPUTS>,
     fold: PhantomData<F>,
 }
 
 impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Folded<F, INPUTS, N> {
+    fn new(inputs: Inputs<INPUTS>) -> Self {
+        Self { states: PerCell::default(), inputs, fold: PhantomData }
+    }
+
     /// Merges into each row's cell the state that `state` makes of its `K` floats.
     fn add<const K: usize>(
         &mut self,
@@ -229,7 +289,11 @@ impl<F: Fold<INPUTS, N>, const INPUTS: usize, const N: usize> Accumulator for Fo
     }
 
     fn update(&mut self, rows: &Rows) -> Result<()> {
-        let Some(members) = self.members else { return self.add(rows.cells, rows.columns, F::of) };
+        let members = match self.inputs {
+            Inputs::Arguments => return self.add(rows.cells, rows.columns, F::of),
+            Inputs::Halves => return self.add(rows.cells, &halves(&rows.columns[0])?, F::of),
+            Inputs::Members(members) => members,
+        };
         let point = unwrapped(&rows.columns[0])?;
         let (fields, columns) = point.as_struct().flatten();
         let members =

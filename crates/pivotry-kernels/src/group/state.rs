@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, ListArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, ListArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use pivotry_base::coded::unwrapped;
 use pivotry_base::{Error, Result, trimmed};
@@ -45,6 +45,7 @@ pub(super) fn export(table: &Table, rows: &[u32]) -> Result<RecordBatch> {
 
 pub(super) fn import(table: &mut Table, states: &RecordBatch) -> Result<()> {
     let expected = export(table, &[])?;
+    let states = &with_every_part(states, &expected)?;
     let fits =
         |(own, other): (&ArrayRef, &ArrayRef)| own.data_type().equals_datatype(other.data_type());
     if expected.num_columns() != states.num_columns()
@@ -64,6 +65,18 @@ pub(super) fn import(table: &mut Table, states: &RecordBatch) -> Result<()> {
         let parts: Vec<_> = columns.by_ref().take(state.export(&[])?.len()).collect();
         state.import(&cells, &parts)
     })
+}
+
+/// A stored state may lack its last part, if that is a float, which is then 0.
+fn with_every_part(states: &RecordBatch, expected: &RecordBatch) -> Result<RecordBatch> {
+    if states.num_columns() >= expected.num_columns() {
+        return Ok(states.clone());
+    }
+    let zeros = || Arc::new(Float64Array::from_value(0.0, states.num_rows())) as ArrayRef;
+    let columns = expected.schema_ref().fields().iter().map(|field| {
+        (field.name(), states.column_by_name(field.name()).map_or_else(zeros, Arc::clone))
+    });
+    Ok(RecordBatch::try_from_iter(columns)?)
 }
 
 /// [Exported](super::Grouped::export) states with another number for each position in them. It is for
