@@ -14,6 +14,7 @@ use crate::watch::Watch;
 
 /// Runs a job, as changed by the shared flags. With `reset`, an incremental one starts afresh.
 pub fn execute(mut job: Job, flags: &Shared, reset: bool) -> Result<()> {
+    let has_steps = !job.steps.is_empty();
     flags.apply(&mut job);
     let table = table_for(&job, flags)?;
     let report_file =
@@ -21,9 +22,10 @@ pub fn execute(mut job: Job, flags: &Shared, reset: bool) -> Result<()> {
     let watch = Watch::start(leaves_terminal_free(&job, table.is_some()))?;
     let run = watch.attach(flags.run.configure(Run::new(job).reset(reset)));
     let report = match table {
-        Some(table) => show(run, table, &watch)?,
-        None => run.write()?,
+        Some(table) => show(run, table, &watch),
+        None => run.write(),
     };
+    let report = report.map_err(|error| flags.advise(error, has_steps))?;
     drop(watch);
     report.messages().iter().for_each(|message| terminal::show_note(message));
     report_file.map_or(Ok(()), |file| file.write(&report))

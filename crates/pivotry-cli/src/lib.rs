@@ -8,6 +8,7 @@ mod commands;
 mod execute;
 mod flags;
 mod report;
+mod synonyms;
 mod terminal;
 mod watch;
 
@@ -26,7 +27,7 @@ const INTERRUPTED: u8 = 130;
 /// process: it handles signals and panics, and may exit.
 pub fn main(arguments: Vec<OsString>) -> u8 {
     silence_panics();
-    let outcome = std::panic::catch_unwind(|| commands::Program::parse_from(arguments).run());
+    let outcome = std::panic::catch_unwind(|| parse(&arguments)?.run());
     match outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
         Ok(()) => 0,
         Err(error) if error.kind() == ErrorKind::ClosedOutput => 0,
@@ -35,6 +36,13 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             status(&error)
         }
     }
+}
+
+/// Exits after printing the help, or what is wrong with the call.
+fn parse(arguments: &[OsString]) -> Result<commands::Program> {
+    let command = arguments.get(1).and_then(|command| command.to_str()).unwrap_or_default();
+    commands::Program::try_parse_from(arguments)
+        .map_err(|refusal| synonyms::explain(&refusal, command).unwrap_or_else(|| refusal.exit()))
 }
 
 /// Keeps panics from printing, unless a backtrace is asked for. Decoders panic on some damaged files,

@@ -165,3 +165,9 @@ def test_a_query_reads_its_source_and_other_tables(sales, tmp_path):
     assert pivotry.sql(query, sales, as_="sales", tables={"stores": tmp_path / "stores.csv"}).to_pydict() == expected
     streamed = pivotry.sql(query, sales.to_reader(), as_="sales", tables="stores", data=tmp_path)
     assert streamed.read_all().to_pydict() == expected
+
+
+def test_the_result_is_selected_before_it_is_filtered():
+    orders = pa.table({"item": [{"units": 1}, {"units": 3}]})
+    result = pivotry.aggregate(orders, by="item", flatten=True, select="item.units * 2 as n", having="n > 2")
+    assert result.to_pylist() == [{"n": 6}]

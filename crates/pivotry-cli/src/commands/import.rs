@@ -25,11 +25,15 @@ pub struct Flags {
     file: JobFile,
     #[command(flatten)]
     read: ReadFlags,
+    /// The zone of times that carry none [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<String>,
 }
 
 pub fn run(flags: &Flags) -> Result<()> {
     let mut job = flags.file.job()?;
     flags.read.apply(&mut job.read);
+    job.timezone = flags.timezone.clone().or(job.timezone);
     let import = Run::new(job).import()?;
     print(&import.to_string())?;
     // On a terminal the comments have said it already.

@@ -28,6 +28,18 @@ use crate::flags::Shared;
 /// Help that puts the example between the summary and the flags.
 const HELP: &str = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}";
 
+/// The same, and then what can be computed.
+const GROUPING_HELP: &str = "{about}\n\n{before-help}{usage-heading} {usage}\n\n{all-args}
+
+Aggregates:
+  count(*), count(distinct x), sum, avg, min, max, median, quantile(x, 0.9), stddev, variance,
+  first, last(x order by time), list, string_agg(x, ', '), sum(x) filter (where y > 0),
+  share(sum(x)), and in a pivot row_share and column_share: round(100 * row_share(count(*)), 1)
+
+Expressions are SQL, with 'text' in single quotes and a \"Column name\" in double quotes:
+  year(day), monthname(day), date_trunc('week', time) as week, strftime(day, '%Y-%m'),
+  date(time at time zone 'Asia/Tokyo'), floor_to(age, 10), lower(trim(name)), item.price, tags[1]";
+
 /// Pivot, unpivot, explode and aggregate Parquet, CSV, JSON, Arrow and Excel files
 #[derive(Parser)]
 #[command(name = "pivotry", version, before_help = pivot::EXAMPLE, help_template = HELP)]
@@ -39,7 +51,7 @@ pub struct Program {
 #[derive(Subcommand)]
 enum Command {
     /// Turn values into columns
-    #[command(before_help = pivot::EXAMPLE, help_template = HELP)]
+    #[command(before_help = pivot::EXAMPLE, help_template = GROUPING_HELP)]
     Pivot(OneStep<pivot::Flags>),
     /// Turn columns into rows
     #[command(before_help = unpivot::EXAMPLE, help_template = HELP)]
@@ -48,7 +60,7 @@ enum Command {
     #[command(before_help = explode::EXAMPLE, help_template = HELP)]
     Explode(OneStep<explode::Flags>),
     /// Make a row for each group
-    #[command(before_help = aggregate::EXAMPLE, help_template = HELP)]
+    #[command(before_help = aggregate::EXAMPLE, help_template = GROUPING_HELP)]
     Aggregate(OneStep<aggregate::Flags>),
     /// Put the rows of each group side by side
     #[command(before_help = spread::EXAMPLE, help_template = HELP)]

@@ -21,7 +21,7 @@ pub const EXAMPLE: &str = "  $ cat sales.csv
 
 #[derive(Args)]
 pub struct Flags {
-    /// The row keys; '' for none [default: every column not in --on or --agg]
+    /// The row keys; '' for none [default: every column that no other flag uses]
     #[arg(long, value_name = "EXPRS")]
     by: Vec<Text>,
     /// The columns or expressions whose values become columns
@@ -33,6 +33,12 @@ pub struct Flags {
     /// The --on values that get a column, in this order [default: all, sorted]
     #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
     values: Vec<String>,
+    /// Order the columns as in the `input`, or by a key such as month(day) or -sum(amount)
+    #[arg(long, value_name = "KEYS", allow_hyphen_values = true)]
+    order: Vec<Text>,
+    /// Show only the first columns by --order, or else those with the most of the first --agg
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
     /// What to do with rows outside --values
     #[arg(long, value_name = "ACTION", default_value = "ignore", value_parser = one_of(Others::WORDS.to_vec()))]
     others: Others,
@@ -52,13 +58,15 @@ pub struct Flags {
 
 impl StepFlags for Flags {
     fn into_step(self) -> Option<Step> {
-        let Self { by, on, agg, values, others, names, fill, totals, max_columns } = self;
+        let Self { by, on, agg, values, order, top, others, names, fill, totals, max_columns } =
+            self;
         let parts = on.iter().map(|list| list.items().len()).sum();
         let values = given(values).map(|lists| {
             lists.iter().flat_map(|list| PivotValue::parse_list(list, parts)).collect()
         });
+        let (by, order) = (given(by), given(order));
         Some(
-            Pivot { by: given(by), on, agg, values, others, names, fill, totals, max_columns }
+            Pivot { by, on, agg, values, order, top, others, names, fill, totals, max_columns }
                 .into(),
         )
     }

@@ -24,7 +24,7 @@ pub struct Flags {
     /// The columns repeated on each row [default: all not in --columns]
     #[arg(long, value_name = "COLS")]
     keep: Vec<Text>,
-    /// The columns that become rows: names, globs (wk*) or ranges (jan:dec)
+    /// The columns that become rows: names, globs (wk*), ranges (jan:dec) or * except (id)
     #[arg(long, value_name = "COLS")]
     columns: Vec<Text>,
     /// The column for the names; year:integer also types it [default: variable]
@@ -33,7 +33,8 @@ pub struct Flags {
     /// The column for the values [default: value]
     #[arg(long, value_name = "NAME")]
     values_to: Option<Text>,
-    /// A regular expression over column names, whose named groups become columns
+    /// A regular expression over column names, whose groups fill --names-to, or are named themselves; the
+    /// part called .value there names the value columns
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     pattern: Option<Text>,
     /// One of several value columns, and the columns that feed it

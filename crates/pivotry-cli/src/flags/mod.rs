@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use pivotry::{Job, Run, Step, Text};
+use pivotry::{Error, Job, Location, Run, Step, Text};
 
 pub use read::ReadFlags;
 pub use write::{Target, WriteFlags};
@@ -27,11 +27,20 @@ pub struct Shared {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Rows")]
+#[command(next_help_heading = "Rows and columns (in this order)")]
 struct RowFlags {
     /// Keep the input rows for which this is true
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     conditions: Vec<Text>,
+    /// Turn the fields of the result's structs into columns such as customer.town
+    #[arg(long)]
+    flatten: bool,
+    /// Keep these columns or expressions of the result, such as '*, a / b as ratio' or '* except (id)'
+    #[arg(long, value_name = "EXPRS", allow_hyphen_values = true)]
+    select: Vec<Text>,
+    /// Keep the rows of the result for which this is true
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    having: Vec<Text>,
     /// Sort the result, with nulls last; -name is descending
     #[arg(long, value_name = "COLS", allow_hyphen_values = true)]
     sort: Vec<Text>,
@@ -64,9 +73,26 @@ pub struct RunFlags {
 }
 
 impl Shared {
+    /// Adds the way out to the error of a `--where` that may be meant for the result of some steps.
+    pub fn advise(&self, error: Error, has_steps: bool) -> Error {
+        let is_condition =
+            |place: &Location| self.rows.conditions.iter().any(|own| own.as_str() == &*place.text);
+        let columns = error.help().filter(|help| help.starts_with("the columns are"));
+        match columns.filter(|_| has_steps && error.location().is_some_and(is_condition)) {
+            Some(columns) => {
+                let help = format!("--having filters the result; for --where, {columns}");
+                error.with_help(help)
+            }
+            None => error,
+        }
+    }
+
     pub fn apply(&self, job: &mut Job) {
-        let RowFlags { conditions, sort, limit } = &self.rows;
+        let RowFlags { conditions, flatten, select, having, sort, limit } = &self.rows;
         job.steps.splice(..0, conditions.iter().cloned().map(Step::Filter));
+        job.steps.extend(flatten.then(|| Step::Flatten(Vec::new())));
+        job.steps.extend(given(select.clone()).map(Step::Select));
+        job.steps.extend(having.iter().cloned().map(Step::Filter));
         job.steps.extend(given(sort.clone()).map(Step::Sort));
         job.steps.extend(limit.map(Step::Limit));
         self.read.apply(&mut job.read);

@@ -106,3 +106,41 @@ fn wrong_calls() {
         ]
     ));
 }
+
+#[test]
+fn the_habits_of_other_tools() {
+    assert_snapshot!(refusals(
+        &[],
+        &[
+            "melt rain.csv",
+            "pivot sales.csv --index store --columns month",
+            "pivot sales.csv --by store --on month --normalize=index",
+            "pivot sales.csv --by store --on month --agg 'mean(amount)'",
+            "pivot sales.csv --by store --on month --agg mean",
+            "aggregate sales.csv --by store --agg 'count(*) / sum(count(*)) over ()'",
+            "aggregate sales.csv --by store --agg 'count(*) as n' --where 'n > 2'",
+            "convert sales.csv --where 'units > 2 & amount > 2'",
+            "convert orders.jsonl --select 'items[0]'",
+            "unpivot rain.csv --columns '!town'",
+            "unpivot rain.csv --keep town,county --names-to kind,year",
+        ]
+    ));
+}
+
+#[test]
+fn files_that_are_not_what_a_job_expects() {
+    assert_snapshot!(refusals(
+        &[
+            ("empty.jsonl", ""),
+            ("sales.zip", "PK\x03\x04"),
+            ("total.csv", "day,n\n2025-01-01,1\n2025-02-01,2\nTotal,3\n"),
+            ("nested.csv", "id,item\n1,\"{\"\"sku\"\":7}\"\n"),
+        ],
+        &[
+            "pivot empty.jsonl --by store --on month",
+            "convert sales.zip",
+            "aggregate total.csv --by 'month(day)' --agg 'sum(n)'",
+            "aggregate nested.csv --by item.sku",
+        ]
+    ));
+}

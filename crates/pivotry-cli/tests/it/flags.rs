@@ -77,3 +77,16 @@ fn completions_know_the_flags_and_their_words() {
     let script = Shell::empty().output("pivotry completions bash");
     assert!(script.contains("--names-to") && script.contains("column row both"));
 }
+
+#[test]
+fn the_result_is_flattened_selected_filtered_and_sorted_in_that_order() {
+    let command = "pivotry explode orders.jsonl --column items --sort cost --having 'cost > 16' \
+        --select 'customer.name as name, items.units * items.price as cost' --flatten";
+    assert_eq!(Shell::with_examples().output(command), "name,cost\nAda,20\nCy,45\n");
+}
+
+#[test]
+fn an_imported_job_keeps_the_zone() {
+    let job = Shell::with_examples().output("pivotry import xmpro.yaml --timezone Asia/Tokyo");
+    assert!(job.contains("timezone: Asia/Tokyo"), "{job}");
+}

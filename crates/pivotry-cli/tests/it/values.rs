@@ -90,3 +90,25 @@ fn a_cast_of_text_that_fails_names_the_line_and_the_flag() {
         );
     }
 }
+
+#[test]
+fn the_variance_of_integers_that_a_float_would_round_keeps_its_digits() {
+    let shell = Shell::empty();
+    let rows = [9_007_199_254_740_993, i64::MAX - 2, i64::MIN, 2047]
+        .map(|first| String::from_iter((0..3).map(|step| format!("{first},{}\n", first + step))));
+    shell.write("big.csv", &format!("first,n\n{}", rows.concat()));
+    let command = "pivotry aggregate big.csv --by first --agg 'variance(n), stddev(n)' --select '* except (first)'";
+    assert_eq!(shell.output(command), format!("variance_n,stddev_n\n{}", "1.0,1.0\n".repeat(4)));
+}
+
+#[test]
+fn json_text_unites_with_structs_and_lists() {
+    let shell = Shell::empty();
+    let rows = [r#"{"a":{},"b":{"c":{}}}"#, r#"{"a":{"x":1},"b":{"c":["y"]}}"#];
+    shell.write("1.jsonl", rows[0]);
+    shell.write("2.jsonl", rows[1]);
+    shell.output("for n in 1 2; do pivotry convert $n.jsonl -o $n.parquet; done");
+    let united = |files: &str| shell.output(&format!("pivotry convert {files} --to jsonl"));
+    assert_eq!(united("1.parquet 2.parquet"), format!("{}\n{}\n", rows[0], rows[1]));
+    assert_eq!(united("2.jsonl 1.parquet"), format!("{}\n{}\n", rows[1], rows[0]));
+}

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use pivotry_base::names::nearest;
+use pivotry_base::types::type_name;
 use pivotry_base::{Error, Result};
 
 use super::{
-    AggregateFunction, Arguments, BUILT_INS, Function, PER_VALUE, PerValue, State, built_in_names,
-    gather, unnest,
+    AggregateFunction, Arguments, BUILT_INS, Function, PER_VALUE, PerValue, State, arrival,
+    built_in_names, gather, unnest,
 };
 use crate::Thresholds;
 use crate::expr::Expr;
@@ -29,6 +30,33 @@ pub struct Call {
     pub order_by: Vec<(Expr, bool)>,
     /// The rows that the function sees. The arguments are not computed for others.
     pub filter: Option<Expr>,
+    /// Divides the result by that of the same call over these rows.
+    pub share_of: Option<Whole>,
+}
+
+/// The rows of which a cell has a share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Whole {
+    /// All that are grouped.
+    All,
+    /// Those of the cell's row in a pivot.
+    Row,
+    /// Those of the cell's column.
+    Column,
+}
+
+impl Whole {
+    /// Every kind.
+    pub const KINDS: [Self; 3] = [Self::All, Self::Row, Self::Column];
+
+    /// The function that jobs write around an aggregate for its share of this whole.
+    pub fn function(self) -> &'static str {
+        match self {
+            Self::All => "share",
+            Self::Row => "row_share",
+            Self::Column => "column_share",
+        }
+    }
 }
 
 impl Call {
@@ -57,6 +85,11 @@ impl Call {
         Self::of(Function::PerValue(Arc::new(inner), schema), [vec![key], read].concat())
     }
 
+    /// A number that is greater the later a cell's first row stands in the input.
+    pub fn arrival() -> Self {
+        Self::of(Function::BuiltIn(&arrival::ARRIVAL), Vec::new())
+    }
+
     fn of(function: Function, arguments: Vec<Expr>) -> Self {
         Self {
             function,
@@ -65,6 +98,7 @@ impl Call {
             distinct: false,
             order_by: Vec::new(),
             filter: None,
+            share_of: None,
         }
     }
 
@@ -81,6 +115,15 @@ impl Call {
     pub fn result_type(&self) -> Result<DataType> {
         let none = self.state(&Thresholds::default())?.finish(&[]).map_err(|fault| fault.error)?;
         Ok(none.data_type().clone())
+    }
+
+    /// The type of the result or, where that is asked for, of its share.
+    pub(crate) fn shown_type(&self) -> Result<DataType> {
+        match self.result_type()? {
+            own if self.share_of.is_none() => Ok(own),
+            own if own.is_numeric() || own.is_null() => Ok(DataType::Float64),
+            own => Err(Error::schema(format!("{self} needs numbers, not {}", type_name(&own)))),
+        }
     }
 
     /// Whether its exported states mean the same to every later release. A sketch of values that are
@@ -173,6 +216,11 @@ impl Call {
         }
         match &self.function {
             Function::Own(function) => function.state(&self.arguments),
+            Function::PerValue(..)
+                if self.inner_calls().iter().any(|own| own.share_of.is_some()) =>
+            {
+                Err(Error::job(format!("{PER_VALUE} cannot hold a share")))
+            }
             Function::PerValue(inner, inputs) => {
                 inner.state(self.arguments[0].data_type(), inputs, thresholds)
             }
@@ -195,6 +243,9 @@ impl Call {
 
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(whole) = self.share_of {
+            return write!(f, "{}({})", whole.function(), Self { share_of: None, ..self.clone() });
+        }
         write!(f, "{}({}", self.name(), if self.distinct { "distinct " } else { "" })?;
         let mut arguments: Vec<_> = self.arguments.iter().map(Expr::to_string).collect();
         if self.unnests {

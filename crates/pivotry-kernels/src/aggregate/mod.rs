@@ -5,6 +5,7 @@
 
 mod accumulator;
 mod approximate;
+mod arrival;
 mod bags;
 mod call;
 mod collect;
@@ -35,7 +36,7 @@ use pivotry_base::{Error, Result, Wanted};
 pub use accumulator::{
     Accumulator, AggregateFunction, Fault, Mergeable, Position, Positions, Rows, State,
 };
-pub use call::Call;
+pub use call::{Call, Whole};
 pub use per_value::PerValue;
 
 use crate::Thresholds;

@@ -55,6 +55,9 @@ impl Expr {
             other if list_item(other).is_some() => {
                 Err(error().with_help(format!("explode {self} first, to get a row for each item")))
             }
+            other if other.is_string() => Err(error().with_help(
+                "CSV holds nested values as JSON text: write with --to arrow instead, or use the step `parse_json`",
+            )),
             _ => Err(error()),
         }
     }

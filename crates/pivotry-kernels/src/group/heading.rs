@@ -16,7 +16,8 @@ use crate::fields::check_distinct;
 pub(super) const TOTAL: &str = "Total";
 
 /// Results are built in *strips*: arrays that hold one or more columns end to end. They are, in order,
-/// the keys; each measure with all its columns; the totals or a spread's `agg`; and a spread's position.
+/// the keys; each measure with all its columns; the totals or a spread's `agg`; and a spread's position, or
+/// the wholes of rows for their [shares](super::shares).
 pub(super) struct Heading {
     pub(super) schema: SchemaRef,
     /// For each column, its strip and its place in that strip.

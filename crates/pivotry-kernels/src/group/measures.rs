@@ -1,8 +1,9 @@
 //! Drives the accumulators of a list of measures: rows in, and one array for each measure out.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch, Scalar};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, Scalar, StructArray};
 use arrow::compute::filter_record_batch;
 use arrow::compute::kernels::zip::zip;
 use arrow::datatypes::{DataType, Field, SchemaRef};
@@ -18,12 +19,25 @@ use crate::fields::like;
 /// Measures, whose calls each have one [`State`] in the slices that these methods take.
 pub(crate) struct Measures {
     measures: Vec<Checked>,
+    /// How many of them are [shown](Chosen::Shown). They come first.
+    shown: usize,
     /// The types of each call's inputs.
     input_types: Vec<Vec<DataType>>,
 }
 
-struct Checked {
-    measure: Measure,
+/// Some of a list's measures.
+#[derive(Clone, Copy)]
+pub(super) enum Chosen {
+    /// Those that have a place in the result.
+    Shown,
+    /// Those of them that have a share among their calls.
+    Shares,
+    /// Those that only order a pivot's columns.
+    Order,
+}
+
+pub(super) struct Checked {
+    pub(super) measure: Measure,
     results: SchemaRef,
     field: Field,
     fill: Option<Scalar<ArrayRef>>,
@@ -59,16 +73,30 @@ impl Measures {
             .map(|call| call.inputs().map(|input| input.data_type().clone()).collect())
             .collect();
         let measures = measures.into_iter().map(|measure| Checked::new(measure, fill));
-        Ok(Self { measures: measures.collect::<Result<_>>()?, input_types })
+        Ok(Self { shown: measures.len(), measures: measures.collect::<Result<_>>()?, input_types })
     }
 
+    /// Adds the measures that order a pivot's columns.
+    pub(super) fn with_order(mut self, order: &[(Measure, bool)]) -> Result<Self> {
+        let order = Self::new(order.iter().map(|(measure, _)| measure.clone()).collect(), None)?;
+        self.measures.extend(order.measures);
+        self.input_types.extend(order.input_types);
+        Ok(self)
+    }
+
+    /// The number of those that are shown.
     pub(crate) fn len(&self) -> usize {
-        self.measures.len()
+        self.shown
+    }
+
+    /// Those that have [shares](Chosen::Shares), each with its index.
+    pub(super) fn with_shares(&self) -> impl Iterator<Item = (usize, &Checked)> {
+        self.measures.iter().enumerate().filter(|(_, checked)| checked.has_shares())
     }
 
     /// The column of each measure, under the measure's own name.
     pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.measures.iter().map(|checked| &checked.field)
+        self.measures[..self.shown].iter().map(|checked| &checked.field)
     }
 
     pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
@@ -110,27 +138,52 @@ impl Measures {
         is_reached: impl Fn(usize) -> bool,
         describe: impl Fn(usize) -> String,
     ) -> Result<Vec<ArrayRef>> {
-        let mut states = states.iter();
-        let mut reached = None;
-        let finished = self.measures.iter().map(|Checked { measure, results, field, fill }| {
-            let each = measure.calls.iter().zip(&mut states).map(|(call, state)| {
+        self.finish_chosen(Chosen::Shown, states, cells, is_reached, describe)
+    }
+
+    /// The same for any of the measures. One with [shares](super::shares) waits for its wholes, as a struct
+    /// of each call's result and of whether the cell was reached.
+    pub(super) fn finish_chosen(
+        &self,
+        chosen: Chosen,
+        mut states: &[State],
+        cells: &[u32],
+        is_reached: impl Fn(usize) -> bool,
+        describe: impl Fn(usize) -> String,
+    ) -> Result<Vec<ArrayRef>> {
+        let reached = LazyCell::new(|| (0..cells.len()).map(is_reached).collect::<BooleanArray>());
+        let mut finished = Vec::new();
+        for (index, checked) in self.measures.iter().enumerate() {
+            let own;
+            (own, states) = states.split_at(checked.measure.calls.len());
+            let is_chosen = match chosen {
+                Chosen::Shown => index < self.shown,
+                Chosen::Shares => checked.has_shares(),
+                Chosen::Order => index >= self.shown,
+            };
+            if !is_chosen {
+                continue;
+            }
+            let each = checked.measure.calls.iter().zip(own).map(|(call, state)| {
                 state.finish(cells).map_err(|fault| explain(fault, call, &describe))
             });
-            let mut each = each.collect::<Result<Vec<_>>>()?;
-            let values = match &measure.formula {
-                Some(formula) => plain(
-                    &formula.evaluate(&coded_batch(results, each, cells.len())?)?,
-                    field.data_type(),
-                )?,
-                None => each.remove(0),
-            };
-            let Some(fill) = fill else { return Ok(values) };
-            let reached = reached
-                .get_or_insert_with(|| (0..cells.len()).map(&is_reached).collect::<BooleanArray>());
-            Ok(zip(reached, &plain(&values, field.data_type())?, fill)?)
-        });
-        finished.collect()
+            let each = each.collect::<Result<Vec<_>>>()?;
+            finished.push(match checked.has_shares() {
+                true => bundle(each, &reached)?,
+                false => checked.values(each, cells.len(), || &reached)?,
+            });
+        }
+        Ok(finished)
     }
+}
+
+fn bundle(mut results: Vec<ArrayRef>, reached: &BooleanArray) -> Result<ArrayRef> {
+    results.push(Arc::new(reached.clone()));
+    let results = results.iter().map(unwrapped).collect::<Result<Vec<_>>>()?;
+    let field =
+        |(at, own): (usize, &ArrayRef)| Field::new(at.to_string(), own.data_type().clone(), true);
+    let fields = results.iter().enumerate().map(field).collect();
+    Ok(Arc::new(StructArray::try_new(fields, results, None)?))
 }
 
 /// Roughly the memory that states with so many cells hold.
@@ -156,6 +209,28 @@ pub(crate) fn merge(
 }
 
 impl Checked {
+    fn has_shares(&self) -> bool {
+        self.measure.calls.iter().any(|call| call.share_of.is_some())
+    }
+
+    /// The measure's values in so many cells, given each call's results there.
+    pub(super) fn values<'a>(
+        &self,
+        mut each: Vec<ArrayRef>,
+        cells: usize,
+        reached: impl FnOnce() -> &'a BooleanArray,
+    ) -> Result<ArrayRef> {
+        let data_type = self.field.data_type();
+        let values = match &self.measure.formula {
+            Some(formula) => {
+                plain(&formula.evaluate(&coded_batch(&self.results, each, cells)?)?, data_type)?
+            }
+            None => each.remove(0),
+        };
+        let Some(fill) = &self.fill else { return Ok(values) };
+        Ok(zip(reached(), &plain(&values, data_type)?, fill)?)
+    }
+
     fn new(measure: Measure, fill: Option<&ArrayRef>) -> Result<Self> {
         if measure.formula.is_none() && measure.calls.len() != 1 {
             return Err(Error::job(format!(
@@ -166,6 +241,7 @@ impl Checked {
         let mut field = Field::new(&measure.name, measure.result_type()?, true);
         if let (None, [argument]) =
             (&measure.formula, measure.calls.first().map_or(&[][..], |call| &call.arguments))
+            && measure.calls[0].share_of.is_none()
             && ["only", "first", "last", "min", "max"].contains(&measure.calls[0].name())
         {
             field = like(&argument.field(&measure.name), field);

@@ -32,6 +32,7 @@ mod parts;
 mod result;
 mod route;
 mod setup;
+mod shares;
 mod slot;
 mod spec;
 mod state;

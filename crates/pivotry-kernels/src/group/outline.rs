@@ -11,9 +11,12 @@ use pivotry_base::spell::spell;
 use super::Across;
 use super::columns::{Columns, SeenColumns};
 use super::heading::Heading;
+use super::measures::Chosen;
 use super::setup::{Setup, describe};
+use super::shares::Wholes;
 use super::table::Table;
 use super::totals::{self, Totals};
+use crate::aggregate::Whole;
 use crate::categories::Categories;
 
 /// However wide the result, a batch has this many rows, so that its columns are worth their overhead.
@@ -23,20 +26,30 @@ pub(super) struct Outline {
     pub(super) setup: Arc<Setup>,
     pub(super) columns: Columns,
     heading: Heading,
+    /// If any measure has shares.
+    wholes: Option<Wholes>,
     /// For each `by` key, if it is an ordered dictionary.
     categories: Vec<Option<Categories>>,
 }
 
 impl Outline {
-    /// Takes the categories of each `by` and then each `on` key.
+    /// Takes the categories of each `by` and then each `on` key, and the totals of the columns where
+    /// they are [needed](Setup::needs_wholes).
     pub(super) fn new(
         setup: &Arc<Setup>,
         seen: &SeenColumns,
         mut categories: Vec<Option<Categories>>,
+        totals: &mut Totals,
     ) -> Result<Self> {
-        let columns = seen.close(&categories.split_off(setup.spec.by.len()))?;
+        let mut columns = seen.close(&categories.split_off(setup.spec.by.len()))?;
+        totals.grow(columns.seen);
+        if let Some(pivot) = setup.spec.pivot().filter(|pivot| !pivot.order.is_empty()) {
+            columns.rank(pivot, &totals.of_each(setup, Chosen::Order, &columns)?)?;
+        }
+        let wholes =
+            setup.has_shares().then(|| Wholes::new(setup, totals, &columns)).transpose()?;
         let heading = Heading::new(setup, &columns.values, columns.order.len())?;
-        Ok(Self { setup: Arc::clone(setup), columns, heading, categories })
+        Ok(Self { setup: Arc::clone(setup), columns, heading, wholes, categories })
     }
 
     pub(super) fn schema(&self) -> SchemaRef {
@@ -49,12 +62,20 @@ impl Outline {
         rows.max(LEAST_BATCH_ROWS).min(thresholds.batch_rows)
     }
 
-    pub(super) fn total_row(&self, totals: Totals) -> Result<RecordBatch> {
-        self.assemble(totals.into_row(&self.setup, &self.columns)?, 1)
+    pub(super) fn total_row(&self, mut totals: Totals) -> Result<RecordBatch> {
+        totals.grow(self.columns.seen);
+        let mut strips = totals.row(&self.setup, &self.columns)?;
+        if let Some(wholes) = self.wholes.as_ref().filter(|_| self.setup.has_share_of(Whole::Row)) {
+            strips.extend_from_slice(&wholes.of_all);
+        }
+        self.assemble(strips, 1)
     }
 
     /// The batch that [strips](Heading) of so many rows hold.
     pub(super) fn assemble(&self, mut strips: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        if let Some(wholes) = &self.wholes {
+            wholes.divide(&self.setup, &mut strips, rows)?;
+        }
         if self.setup.has_total_row() {
             strips[0] = Arc::new(spell(&strips[0])?);
         }
@@ -96,8 +117,11 @@ pub(super) fn strips(
     let is_reached = |index: usize| table.cells.is_reached(cells[index]);
     let mut strips = keys.clone();
     strips.extend(setup.per_cell.finish(&table.cell_states, cells, is_reached, describe_cell)?);
-    if setup.spec.pivot().is_some_and(|pivot| pivot.total_column) {
-        strips.extend(totals::of_rows(table, rows, &keys)?);
+    if setup.has_total_column() {
+        strips.extend(totals::of_rows(table, Chosen::Shown, rows, &keys)?);
+    }
+    if setup.has_share_of(Whole::Row) {
+        strips.extend(totals::of_rows(table, Chosen::Shares, rows, &keys)?);
     }
     strips.extend(setup.per_row.finish(&table.row_states, rows, |_| true, describe_row)?);
     if let (Across::Rows(spread), Some(numbering)) = (&setup.spec.across, table.numbering())

@@ -118,7 +118,8 @@ impl Parts {
                 }
             }
         }
-        let totals = self.setup.has_total_row().then(|| Totals::of_columns(&table, &rows, &shared));
+        let has_totals = self.setup.has_total_row() || self.setup.needs_wholes();
+        let totals = has_totals.then(|| Totals::of_columns(&table, &rows, &shared));
         let common = &mut *lock(&self.common);
         common.other_rows += table.other_rows;
         for (&id, _) in shared.iter().zip(reached).filter(|&(_, is_reached)| is_reached) {
@@ -139,9 +140,9 @@ impl Parts {
     }
 
     pub(super) fn close(self, categories: Vec<Option<Categories>>) -> Result<Widener> {
-        let Common { columns, reached, totals, fault, .. } =
+        let Common { columns, reached, mut totals, fault, .. } =
             self.common.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let outline = Outline::new(&self.setup, &columns, categories)?;
+        let outline = Outline::new(&self.setup, &columns, categories, &mut totals)?;
         if let Some((_, error)) = fault {
             return Err(error);
         }

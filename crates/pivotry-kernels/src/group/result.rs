@@ -50,7 +50,11 @@ impl Grouped {
         let mut seen = SeenColumns::new(setup)?;
         let shared_ids =
             shares.iter().map(|share| seen.add(&share.table)).collect::<Result<Vec<_>>>()?;
-        let outline = Outline::new(setup, &seen, categories)?;
+        let mut totals = match setup.needs_wholes() {
+            true => column_totals(setup, &shares, &shared_ids)?,
+            false => Totals::new(setup, 0)?,
+        };
+        let outline = Outline::new(setup, &seen, categories, &mut totals)?;
         let own_ids = shared_ids.iter().map(|shared| outline.columns.own_ids(shared)).collect();
         let fitting = shares.iter().map(|share| share.table.rows_that_fit());
         let cuts = cuts(&shares, fitting.fold(outline.batch_rows(), usize::min));
@@ -121,10 +125,7 @@ impl Grouped {
         if !self.outline.setup.has_total_row() {
             return Ok(None);
         }
-        let each = self.shares.par_iter().zip(&self.shared_ids);
-        let each = each.map(|(share, ids)| Totals::of_columns(&share.table, &share.rows, ids));
-        let mut totals = Totals::new(&self.outline.setup, 0)?;
-        each.collect::<Result<Vec<_>>>()?.iter().try_for_each(|share| totals.absorb(share))?;
+        let totals = column_totals(&self.outline.setup, &self.shares, &self.shared_ids)?;
         self.outline.total_row(totals).map(Some)
     }
 
@@ -194,6 +195,14 @@ impl Grouped {
             (index % rows.len(), describe(setup.on(), &columns.values, index / rows.len()))
         })
     }
+}
+
+fn column_totals(setup: &Setup, shares: &[Share], shared_ids: &[Vec<u32>]) -> Result<Totals> {
+    let each = shares.par_iter().zip(shared_ids);
+    let each = each.map(|(share, ids)| Totals::of_columns(&share.table, &share.rows, ids));
+    let mut totals = Totals::new(setup, 0)?;
+    each.collect::<Result<Vec<_>>>()?.iter().try_for_each(|share| totals.absorb(share))?;
+    Ok(totals)
 }
 
 /// Joins the strips of several runs, with their rows in the given order.

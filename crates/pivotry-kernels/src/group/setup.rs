@@ -12,7 +12,7 @@ use pivotry_base::{Error, ErrorKind, Result};
 use super::heading::Template;
 use super::measures::Measures;
 use super::{Across, GroupBy, Measure};
-use crate::aggregate::Call;
+use crate::aggregate::{Call, Whole};
 use crate::coder::KeyCoder;
 use crate::{Named, Thresholds};
 
@@ -53,7 +53,8 @@ impl Setup {
             _ => (spec.agg.clone(), Vec::new()),
         };
         let fill = spec.pivot().and_then(|pivot| pivot.fill.as_ref());
-        let (per_cell, per_row) = (Measures::new(per_cell, fill)?, Measures::new(per_row, None)?);
+        let per_cell = Measures::new(per_cell, fill)?.with_order(spec.order())?;
+        let per_row = Measures::new(per_row, None)?;
         let is_mergeable = !matches!(spec.across, Across::Rows(_))
             && per_cell.states(thresholds)?.iter().all(|state| state.mergeable().is_ok());
         let position = Arc::new(Field::new("position", DataType::Int64, false));
@@ -66,6 +67,7 @@ impl Setup {
 
     fn check(&self) -> Result<()> {
         self.coder(&self.spec.by)?;
+        self.check_shares()?;
         match &self.spec.across {
             Across::Nothing if self.spec.by.is_empty() && self.spec.agg.is_empty() => {
                 Err(Error::job("an aggregate needs `by`, `agg` or both"))
@@ -87,10 +89,39 @@ impl Setup {
                 if (pivot.total_row || pivot.total_column) && !self.is_mergeable {
                     return Err(Error::job("totals need aggregates whose states can be merged"));
                 }
+                if pivot.values.is_some() && (!pivot.order.is_empty() || pivot.top.is_some()) {
+                    return Err(Error::job(
+                        "`values` fixes the columns and their order, so it cannot go with `order` or `top`",
+                    ));
+                }
+                if pivot.top.is_some_and(|top| top == 0 || pivot.order.is_empty()) {
+                    return Err(Error::job("`top` must be at least 1, and have an `order`"));
+                }
                 Template::of(&self.spec)?;
                 self.check_width(self.column_coder()?.0.len())
             }
         }
+    }
+
+    fn check_shares(&self) -> Result<()> {
+        let mut order = self.spec.order().iter().flat_map(|(measure, _)| &measure.calls);
+        let (cause, help) = match &self.spec.across {
+            _ if order.any(|call| call.share_of.is_some()) => {
+                ("`order` cannot hold a share", "order by the aggregate itself")
+            }
+            Across::Rows(_) if self.has_shares() => {
+                ("a spread has no shares", "take them in an aggregate or a pivot")
+            }
+            Across::Nothing if self.has_share_of(Whole::Row) => {
+                ("row_share needs the columns of a pivot", "a group's share of all is share(…)")
+            }
+            _ if self.needs_wholes() && !self.is_mergeable => (
+                "shares and `order` need aggregates whose states can be merged",
+                "compute the others in a job of their own",
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::job(cause).with_help(help))
     }
 
     /// The columns of an input batch that the grouping uses.
@@ -107,6 +138,23 @@ impl Setup {
 
     pub(super) fn has_total_row(&self) -> bool {
         self.spec.pivot().is_some_and(|pivot| pivot.total_row)
+    }
+
+    pub(super) fn has_total_column(&self) -> bool {
+        self.spec.pivot().is_some_and(|pivot| pivot.total_column)
+    }
+
+    pub(super) fn has_shares(&self) -> bool {
+        self.spec.calls().any(|call| call.share_of.is_some())
+    }
+
+    pub(super) fn has_share_of(&self, whole: Whole) -> bool {
+        self.spec.calls().any(|call| call.share_of == Some(whole))
+    }
+
+    /// Whether the totals of the columns must be known before the first batch.
+    pub(super) fn needs_wholes(&self) -> bool {
+        self.has_shares() || !self.spec.order().is_empty()
     }
 
     pub(super) fn on(&self) -> &[Named] {

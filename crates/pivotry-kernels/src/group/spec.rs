@@ -47,6 +47,10 @@ pub struct Pivot {
     pub on: Vec<Named>,
     /// Fixes the columns and their order: one array for each `on`, in its value type.
     pub values: Option<Vec<ArrayRef>>,
+    /// Orders the columns by these measures of each one's rows, and then by value; `true` is descending.
+    pub order: Vec<(Measure, bool)>,
+    /// Shows only the first columns of that order. Totals and shares still cover the others.
+    pub top: Option<usize>,
     /// Fail on a row with a value outside `values`, rather than leave it out of every cell.
     pub refuse_others: bool,
     /// The template of the columns' names, with `{value}`, `{agg}`, `{column}` and `{position}`.
@@ -93,6 +97,8 @@ impl Pivot {
         Self {
             on: on.into(),
             values: None,
+            order: Vec::new(),
+            top: None,
             refuse_others: false,
             names: None,
             fill: None,
@@ -125,7 +131,7 @@ impl Measure {
     /// The schema that a formula reads: one column for each call, named by its text.
     pub fn results(calls: &[Call]) -> Result<Schema> {
         let fields =
-            calls.iter().map(|call| Ok(Field::new(call.to_string(), call.result_type()?, true)));
+            calls.iter().map(|call| Ok(Field::new(call.to_string(), call.shown_type()?, true)));
         Ok(Schema::new(fields.collect::<Result<Vec<_>>>()?))
     }
 
@@ -133,7 +139,7 @@ impl Measure {
     pub fn result_type(&self) -> Result<DataType> {
         match &self.formula {
             Some(formula) => Ok(value_type(formula.data_type()).clone()),
-            None => self.calls[0].result_type(),
+            None => self.calls[0].shown_type(),
         }
     }
 }
@@ -178,18 +184,29 @@ impl GroupBy {
             Across::Values(pivot) => &pivot.on,
             Across::Rows(spread) => &spread.columns,
         };
-        let calls = self.agg.iter().flat_map(|measure| &measure.calls);
-        self.by.iter().chain(across).map(|key| &key.expr).chain(calls.flat_map(Call::exprs))
+        self.by.iter().chain(across).map(|key| &key.expr).chain(self.calls().flat_map(Call::exprs))
+    }
+
+    /// Every call of an aggregate function: those of `agg`, then those of a pivot's `order`.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        let order = self.order().iter().map(|(measure, _)| measure);
+        self.agg.iter().chain(order).flat_map(|measure| &measure.calls)
+    }
+
+    /// A pivot's `order`.
+    pub fn order(&self) -> &[(Measure, bool)] {
+        self.pivot().map_or(&[], |pivot| &pivot.order)
     }
 
     /// Every expression over the input's rows, to be [rebased](Expr::rebase) or replaced.
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
-        let across = match &mut self.across {
-            Across::Nothing => &mut [][..],
-            Across::Values(pivot) => &mut pivot.on,
-            Across::Rows(spread) => &mut spread.columns,
+        let (across, order): (&mut [_], &mut [_]) = match &mut self.across {
+            Across::Nothing => (&mut [], &mut []),
+            Across::Values(pivot) => (&mut pivot.on, &mut pivot.order),
+            Across::Rows(spread) => (&mut spread.columns, &mut []),
         };
-        let calls = self.agg.iter_mut().flat_map(|measure| &mut measure.calls);
+        let order = order.iter_mut().map(|(measure, _)| measure);
+        let calls = self.agg.iter_mut().chain(order).flat_map(|measure| &mut measure.calls);
         self.by
             .iter_mut()
             .chain(across)

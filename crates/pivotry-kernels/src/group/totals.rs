@@ -8,7 +8,7 @@ use pivotry_base::coded::value_type;
 
 use super::columns::Columns;
 use super::heading::TOTAL;
-use super::measures::{bytes_of, merge};
+use super::measures::{Chosen, bytes_of, merge};
 use super::setup::{Setup, describe};
 use super::table::Table;
 use crate::aggregate::State;
@@ -50,22 +50,37 @@ impl Totals {
     }
 
     /// The [strips](super::heading::Heading) of the row that shows these totals of columns.
-    pub(super) fn into_row(mut self, setup: &Setup, columns: &Columns) -> Result<Vec<ArrayRef>> {
-        self.grow(columns.order.len());
+    pub(super) fn row(&self, setup: &Setup, columns: &Columns) -> Result<Vec<ArrayRef>> {
         let mut strips: Vec<ArrayRef> = vec![Arc::new(StringArray::from(vec![TOTAL]))];
         let other_keys = setup.spec.by[1..].iter();
         strips.extend(other_keys.map(|key| new_null_array(value_type(key.expr.data_type()), 1)));
-        let describe = |place| describe(setup.on(), &columns.values, place);
-        strips.extend(self.finish(setup, &columns.order, describe)?);
-        if setup.spec.pivot().is_some_and(|pivot| pivot.total_column) {
-            let mut corner = Self::new(setup, 1)?;
-            corner.add_totals(&self, |_| 0)?;
-            strips.extend(corner.finish(setup, &[0], |_| String::new())?);
+        strips.extend(self.of_each(setup, Chosen::Shown, columns)?);
+        if setup.has_total_column() {
+            strips.extend(self.of_all(setup, Chosen::Shown)?);
         }
         Ok(strips)
     }
 
-    fn grow(&mut self, len: usize) {
+    /// For some measures, these totals of columns in the columns' order.
+    pub(super) fn of_each(
+        &self,
+        setup: &Setup,
+        chosen: Chosen,
+        columns: &Columns,
+    ) -> Result<Vec<ArrayRef>> {
+        self.finish(setup, chosen, &columns.order, |place| {
+            describe(setup.on(), &columns.values, place)
+        })
+    }
+
+    /// For some measures, the total of all these totals.
+    pub(super) fn of_all(&self, setup: &Setup, chosen: Chosen) -> Result<Vec<ArrayRef>> {
+        let mut corner = Self::new(setup, 1)?;
+        corner.add_totals(self, |_| 0)?;
+        corner.finish(setup, chosen, &[0], |_| String::new())
+    }
+
+    pub(super) fn grow(&mut self, len: usize) {
         self.reached.resize(len.max(self.reached.len()), false);
         self.states.iter_mut().for_each(|state| state.resize(self.reached.len()));
     }
@@ -97,6 +112,7 @@ impl Totals {
     fn finish(
         &self,
         setup: &Setup,
+        chosen: Chosen,
         totals: &[u32],
         describe: impl Fn(usize) -> String,
     ) -> Result<Vec<ArrayRef>> {
@@ -105,16 +121,21 @@ impl Totals {
             if keys.is_empty() { "the total".to_owned() } else { format!("the total of {keys}") }
         };
         let is_reached = |index: usize| self.reached[totals[index] as usize];
-        setup.per_cell.finish(&self.states, totals, is_reached, describe)
+        setup.per_cell.finish_chosen(chosen, &self.states, totals, is_reached, describe)
     }
 }
 
-/// For each measure, the total of each of these rows, whose keys are `keys`.
-pub(super) fn of_rows(table: &Table, rows: &[u32], keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
+/// For some measures, the total of each of these rows, whose keys are `keys`.
+pub(super) fn of_rows(
+    table: &Table,
+    chosen: Chosen,
+    rows: &[u32],
+    keys: &[ArrayRef],
+) -> Result<Vec<ArrayRef>> {
     let setup = &table.setup;
     let shown = setup.fixed_columns().unwrap_or(usize::MAX);
     let occupied = table.cells.occupied(rows).below(shown);
     let mut totals = Totals::new(setup, rows.len())?;
     totals.add(&table.cell_states, &occupied.cells, occupied.rows.into_iter().map(Some))?;
-    totals.finish(setup, &totals.all(), |row| describe(&setup.spec.by, keys, row))
+    totals.finish(setup, chosen, &totals.all(), |row| describe(&setup.spec.by, keys, row))
 }

@@ -13,6 +13,7 @@ use super::outline::Outline;
 use super::parts::cell_strips;
 use crate::aggregate::lists::{items, offsets};
 use crate::buckets::order_of;
+use crate::coder::NO_ID;
 
 /// Turns the long rows of finished [`Parts`](super::Parts) into the result.
 #[derive(Clone)]
@@ -101,11 +102,13 @@ impl Closed {
 
     fn batch(&self, joined: &Joined, rows: &UInt32Array) -> Result<RecordBatch> {
         let grid = joined.cells.as_ref().map(|(offsets, ids)| {
-            let mut grid = vec![ids.len() as u32; rows.len() * self.places.len()];
+            let mut grid = vec![ids.len() as u32; rows.len() * self.outline.columns.order.len()];
             for (index, &row) in rows.values().iter().enumerate() {
                 for cell in offsets[row as usize]..offsets[row as usize + 1] {
                     let place = self.places[ids.value(cell as usize) as usize];
-                    grid[place as usize * rows.len() + index] = cell as u32;
+                    if place != NO_ID {
+                        grid[place as usize * rows.len() + index] = cell as u32;
+                    }
                 }
             }
             UInt32Array::from(grid)

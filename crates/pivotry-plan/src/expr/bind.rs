@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::AsArray;
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::{DataType, Int64Type, Schema};
+use pivotry_base::types::list_item;
 use pivotry_base::{Error, Result};
 use pivotry_kernels::Named;
 use pivotry_kernels::expr::{Expr, OnFailure, builtin};
@@ -55,6 +56,13 @@ fn refuse_year_as_number(syntax: &Syntax, text: &Text, schema: &Schema) -> Resul
         }
         None => Ok(()),
     }
+}
+
+/// It would be null in every row, where most languages give the first item.
+fn is_item_zero(list: &Expr, position: &Expr) -> bool {
+    let position =
+        position.as_literal().and_then(|literal| literal.as_primitive_opt::<Int64Type>());
+    list_item(list.value_type()).is_some() && position.is_some_and(|own| own.iter().eq([Some(0)]))
 }
 
 impl Binder {
@@ -126,6 +134,10 @@ impl Binder {
             Kind::Aggregated(position) => Ok(Expr::column(schema, *position)),
             Kind::Literal(value) => Ok(Expr::literal(Arc::clone(value))),
             Kind::Member(name) => operands[0].member(name),
+            Kind::Subscript if is_item_zero(&operands[0], &operands[1]) => {
+                Err(Error::job("a list has no item 0")
+                    .with_help(format!("items count from 1, so the first is {}[1]", operands[0])))
+            }
             Kind::Subscript => {
                 match operands[1].as_literal().and_then(|key| key.as_string_opt::<i32>()) {
                     Some(key) if matches!(operands[0].value_type(), DataType::Struct(_)) => {

@@ -2,11 +2,11 @@
 
 use arrow::datatypes::Schema;
 use pivotry_base::{Error, Location, Result};
-use pivotry_kernels::aggregate::PER_VALUE;
+use pivotry_kernels::aggregate::{PER_VALUE, Whole};
 use pivotry_kernels::expr::Expr;
 
 use super::syntax::{Call, Kind, Syntax};
-use super::{Binder, column_index};
+use super::{Binder, column_index, synonyms};
 use crate::job::Text;
 
 /// One item of `agg`, such as `round(sum(a) / sum(b), 2) as share`.
@@ -40,6 +40,8 @@ pub struct CallSyntax {
     pub order_by: Vec<(Expr, bool)>,
     /// Whether a function other than `count` was called with `distinct`.
     pub distinct: bool,
+    /// The whole, if the call stands in `share(…)` or the like.
+    pub share_of: Option<Whole>,
     /// Whether the user wrote no call: the argument is a column outside the calls, or the whole item.
     pub bare: bool,
     /// The call as SQL.
@@ -67,8 +69,9 @@ impl Binder {
             if self.has_aggregate(&formula) {
                 self.extract(&mut formula, &mut calls, text, schema)?;
             } else {
-                calls
-                    .push(bare(self.scalar(text, schema)?.expr, text.locate(formula.span.clone())));
+                let value =
+                    self.scalar(text, schema).map_err(|error| self.uncalled(error, text))?;
+                calls.push(bare(value.expr, text.locate(formula.span.clone())));
                 formula = Syntax { kind: Kind::Aggregated(0), operands: Vec::new(), ..formula };
             }
             let own = matches!(formula.kind, Kind::Aggregated(_))
@@ -91,6 +94,19 @@ impl Binder {
             Kind::Aggregated(_) => Ok(None),
             _ => self.bind(&measure.formula, &measure.text, results).map(Some),
         }
+    }
+
+    /// Other tools take a function's name alone, and its column elsewhere.
+    fn uncalled(&self, error: Error, text: &str) -> Error {
+        let name = text.trim().to_lowercase();
+        let call = match name.as_str() {
+            "count" => Some("count(*)".to_owned()),
+            _ if self.aggregate_names.contains(&name) => Some(format!("{name}(x)")),
+            _ => synonyms::function(&name).map(str::to_owned),
+        };
+        call.map(|call| format!("for the function, write {call}"))
+            .into_iter()
+            .fold(error, Error::with_help)
     }
 
     fn has_aggregate(&self, syntax: &Syntax) -> bool {
@@ -139,6 +155,18 @@ impl Binder {
         schema: &Schema,
     ) -> Result<CallSyntax> {
         let (name, location) = (&call.name, text.locate(syntax.span.clone()));
+        if let Some(whole) = Whole::KINDS.into_iter().find(|whole| whole.function() == name)
+            && let [operand @ Syntax { kind: Kind::Call(inner), .. }] = &syntax.operands[..]
+            && self.is_aggregate(inner)
+            && !call.distinct
+        {
+            let inner = self.aggregate_call(inner, operand, text, schema)?;
+            if inner.share_of.is_some() {
+                return Err(Error::job("a share cannot be taken of a share").at(location));
+            }
+            let text = text[syntax.span.clone()].to_owned();
+            return Ok(CallSyntax { share_of: Some(whole), text, ..inner });
+        }
         let counts = name == "count";
         if call.star && (!counts || call.distinct) {
             return Err(Error::job("only count(*) takes `*`").at(location));
@@ -188,6 +216,7 @@ impl Binder {
             filter: filter.transpose().map_err(|error| error.at(location.clone()))?,
             order_by: keys.into_iter().zip(call.descending.iter().copied()).collect(),
             distinct: call.distinct && !counts,
+            share_of: None,
             bare: false,
             text: text[syntax.span.clone()].to_owned(),
             location: Some(location),
@@ -251,6 +280,7 @@ fn bare(value: Expr, location: Location) -> CallSyntax {
         filter: None,
         order_by: Vec::new(),
         distinct: false,
+        share_of: None,
         bare: true,
         location: Some(location),
     }
@@ -258,6 +288,10 @@ fn bare(value: Expr, location: Location) -> CallSyntax {
 
 /// The name of a measure that is one call, unless its first argument is more than a column.
 fn default_name(call: &CallSyntax) -> Option<String> {
+    if let Some(whole) = call.share_of {
+        let inner = default_name(&CallSyntax { share_of: None, ..call.clone() })?;
+        return Some(format!("{}_{inner}", whole.function()));
+    }
     let Some(first) = call.args.first() else { return Some(call.function.clone()) };
     let column = first.path()?.pop()?;
     let distinct = if call.distinct { "distinct_" } else { "" };

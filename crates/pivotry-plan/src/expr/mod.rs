@@ -9,6 +9,7 @@ mod dialect;
 mod list;
 mod literal;
 mod measure;
+mod synonyms;
 mod syntax;
 mod tokens;
 
@@ -180,9 +181,10 @@ impl Binder {
     fn unknown_function(&self, call: &syntax::Call, text: &Text) -> Error {
         let error = Error::job(format!("unknown function '{}'", call.name))
             .at(text.locate(call.name_span.clone()));
-        match names::nearest(&call.name, self.function_names()) {
-            Some(near) => error.with_help(format!("did you mean '{near}'?")),
-            None => error,
+        match (synonyms::function(&call.name), names::nearest(&call.name, self.function_names())) {
+            (Some(ours), _) => error.with_help(format!("write {ours}")),
+            (None, Some(near)) => error.with_help(format!("did you mean '{near}'?")),
+            (None, None) => error,
         }
     }
 }

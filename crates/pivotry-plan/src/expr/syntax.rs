@@ -134,7 +134,15 @@ impl Reader<'_> {
             }
             Sql::BinaryOp { left, op, right } => match symbol(op) {
                 Some(symbol) => operator(symbol, &[left, right]),
-                None => Err(self.unsupported(format!("the operator {op}"))),
+                None => {
+                    let error = self.unsupported(format!("the operator {op}"));
+                    Err(match op {
+                        BinaryOperator::BitwiseAnd | BinaryOperator::BitwiseOr => {
+                            error.with_help("join conditions with `and` and `or`")
+                        }
+                        _ => error,
+                    })
+                }
             },
             Sql::UnaryOp { op: ast::UnaryOperator::Not, expr } => self.node(Kind::Not, &[expr]),
             Sql::UnaryOp { op: ast::UnaryOperator::Minus, expr } => operator("-", &[expr]),
@@ -274,7 +282,12 @@ impl Reader<'_> {
         else {
             return Err(unsupported());
         };
-        let modified = function.over.is_some() || function.null_treatment.is_some();
+        if function.over.is_some() {
+            return Err(unsupported().with_help(
+                "for a part of a total, write share(sum(x)), or row_share or column_share; `sql` has windows",
+            ));
+        }
+        let modified = function.null_treatment.is_some();
         let plain = !modified && function.parameters == ast::FunctionArguments::None;
         let name = name
             .as_ident()

@@ -68,6 +68,8 @@ fn pivot(at: At) -> Result<Step> {
             on: keys.require("on"),
             agg: keys.take("agg"),
             values: keys.take("values"),
+            order: keys.take("order"),
+            top: keys.take("top"),
             others: keys.take("others"),
             names: keys.take("names"),
             fill: keys.take("fill"),

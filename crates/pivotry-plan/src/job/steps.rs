@@ -89,7 +89,7 @@ pub struct Aggregate {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Pivot {
-    /// The row keys; by default, every column not used in `on` or `agg`.
+    /// The row keys; by default, every column not used in `on`, `agg` or `order`.
     pub by: Option<Vec<Text>>,
     /// The columns or expressions whose values become columns.
     pub on: Vec<Text>,
@@ -97,6 +97,10 @@ pub struct Pivot {
     pub agg: Vec<Text>,
     /// The `on` values that get a column, in this order; by default all that occur, sorted.
     pub values: Option<Vec<PivotValue>>,
+    /// Orders the columns by aggregates over each one's rows, where `-` is descending, or as in the `input`.
+    pub order: Option<Vec<Text>>,
+    /// Show only so many columns: the first by `order`, or else those with the most of the first `agg`.
+    pub top: Option<usize>,
     /// What to do with a row whose value is not among `values`.
     pub others: Others,
     /// A template for the columns' names, from `{value}`, `{agg}`, `{column}` and `{position}`.
@@ -264,8 +268,8 @@ macro_rules! builder {
 builder!(Require { lists:; values: otherwise: Otherwise; texts: message });
 builder!(Aggregate { lists: by, agg; values:; texts: });
 builder!(Pivot {
-    lists: by, on, agg;
-    values: others: Others, totals: Totals, max_columns: usize; texts: names, fill
+    lists: by, on, agg, order;
+    values: top: usize, others: Others, totals: Totals, max_columns: usize; texts: names, fill
 });
 builder!(Unpivot {
     lists: keep, columns, names_to;

@@ -191,7 +191,17 @@ impl Lines {
         match &spec.across {
             Across::Nothing => self.line("aggregate", format!("by {by}; agg {agg}")),
             Across::Values(pivot) => {
-                self.line("pivot", format!("by {by}; on {}; agg {agg}", columns_of(&pivot.on)))
+                let keys = pivot.order.iter().map(|(key, descending)| {
+                    format!("{}{}", key.name, if *descending { " desc" } else { "" })
+                });
+                let order = (!pivot.order.is_empty()).then(|| format!("; order {}", list(keys)));
+                let ranking = String::from_iter(
+                    order.into_iter().chain(pivot.top.map(|top| format!("; top {top}"))),
+                );
+                self.line(
+                    "pivot",
+                    format!("by {by}; on {}; agg {agg}{ranking}", columns_of(&pivot.on)),
+                )
             }
             Across::Rows(spread) => self.line(
                 "spread",

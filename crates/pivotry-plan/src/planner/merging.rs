@@ -91,7 +91,7 @@ fn obstacle(Group { spec, .. }: &Group) -> Result<Option<String>> {
     if let Some(key) = keys.find(|key| key.field().dict_is_ordered() == Some(true)) {
         return Ok(Some(format!("the order of '{}' comes from all its dictionaries", key.name)));
     }
-    for call in spec.agg.iter().flat_map(|measure| &measure.calls) {
+    for call in spec.calls() {
         if !call.has_lasting_states()? {
             return Ok(Some(format!("{call} has no state that can be stored")));
         }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Schema, SchemaRef};
 use pivotry_base::{Notes, Result, Scan};
 use pivotry_kernels::Thresholds;
-use pivotry_kernels::aggregate::{AggregateFunction, built_in_names};
+use pivotry_kernels::aggregate::{AggregateFunction, Whole, built_in_names};
 use pivotry_kernels::expr::ScalarFunction;
 
 use crate::expr::Binder;
@@ -156,8 +156,9 @@ impl Plan {
     /// Checks syntax, function names and keys.
     pub fn new(mut steps: Vec<Step>, environment: Environment) -> Result<Self> {
         let own = environment.aggregate_functions.iter().map(|function| function.name().to_owned());
+        let built_in = built_in_names().chain(Whole::KINDS.map(Whole::function));
         let aggregates =
-            own.chain(built_in_names().chain([scripts::AGGREGATE]).map(str::to_owned)).collect();
+            own.chain(built_in.chain([scripts::AGGREGATE]).map(str::to_owned)).collect();
         let mut binder = Binder::new(
             environment.timezone.as_deref(),
             environment.scalar_functions.clone(),

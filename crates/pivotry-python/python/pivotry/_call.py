@@ -90,13 +90,21 @@ def _paths(source: Any) -> list[str] | None:
     return [path(each) for each in paths] if all(isinstance(each, str | os.PathLike) for each in paths) else None
 
 
+def _filters(conditions: str | Iterable[str]) -> list[dict[str, Any]]:
+    return [{"filter": condition} for condition in ([conditions] if isinstance(conditions, str) else conditions)]
+
+
 def _as_job(given: Mapping[str, Any]) -> _native.Job:
     if given.keys() <= {"output", *Settings._fields}:
         return _NO_OPTIONS
-    conditions = given.get("where", [])
-    steps = [{"filter": condition} for condition in ([conditions] if isinstance(conditions, str) else conditions)]
     job = {
-        "steps": steps + [{key: given[key]} for key in ("sort", "limit") if key in given],
+        "steps": [
+            *_filters(given.get("where", [])),
+            *([{"flatten": []}] if given.get("flatten") else []),
+            *([{"select": given["select"]}] if "select" in given else []),
+            *_filters(given.get("having", [])),
+            *({key: given[key]} for key in ("sort", "limit") if key in given),
+        ],
         "read": _as_keys({key: given.get(key) for key in ReadOptions.__optional_keys__}),
         "write": _as_keys({key: given.get(key) for key in WriteOptions.__optional_keys__}),
         "tables": {"data": given.get("data")},

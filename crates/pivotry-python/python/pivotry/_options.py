@@ -48,6 +48,9 @@ class Options(ReadOptions, WriteOptions, total=False):
 
     Attributes:
         where: Keep the input rows for which this condition is true.
+        flatten: Turn the fields of the result's structs into columns such as `customer.town`.
+        select: Keep these columns or expressions of the result.
+        having: Keep the rows of the result for which this condition is true.
         sort: Sort the result, with nulls last; `-name` is descending.
         limit: Keep the first rows of the result.
         timezone: The zone of times that carry none; by default UTC.
@@ -58,6 +61,9 @@ class Options(ReadOptions, WriteOptions, total=False):
     """
 
     where: str | Iterable[str] | None
+    flatten: bool | None
+    select: Items | None
+    having: str | Iterable[str] | None
     sort: Items | None
     limit: int | None
     timezone: str | None

@@ -23,6 +23,8 @@ def pivot(
     by: Items | None = None,
     agg: Items | None = None,
     values: Iterable[Any] | None = None,
+    order: Items | None = None,
+    top: int | None = None,
     others: Literal["ignore", "error"] = "ignore",
     names: str | None = None,
     fill: object = None,
@@ -42,6 +44,8 @@ def pivot(
         agg: What goes in each cell; by default `count(*)`. A bare column is the cell's only value.
         values: The values of `on` that get a column, in this order; by default all, sorted. With several `on`, each
             is a tuple.
+        order: Orders the columns as in the `"input"`, or by keys such as `"month(day)"` or `"-sum(amount)"`.
+        top: Show only so many columns: the first by `order`, or else those with the most of the first `agg`.
         others: What to do with a row whose value is not among `values`: leave it out and warn, or fail.
         names: A template for the columns' names, from `{value}`, `{agg}` and `{column}`.
         fill: The value of cells that no row reached; by default null, or 0 for counts.
@@ -58,6 +62,8 @@ def pivot(
         by=by,
         agg=agg,
         values=values,
+        order=order,
+        top=top,
         others=others,
         names=names,
         fill=fill,

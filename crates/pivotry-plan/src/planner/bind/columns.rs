@@ -106,6 +106,11 @@ impl Input<'_> {
         if let Some(columns) = self.all_except(item) {
             return columns.map(Selected::Several);
         }
+        if let Some(name) =
+            item.strip_prefix('!').filter(|name| Expr::named(self.schema, name).is_ok())
+        {
+            return Err(unbound.with_help(format!("for all the others, write '* except ({name})'")));
+        }
         if let Some(fields) = self.fields(item) {
             return fields.map(Selected::Fields);
         }

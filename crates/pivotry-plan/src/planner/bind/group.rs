@@ -6,11 +6,11 @@ use arrow::array::{ArrayRef, Int64Array, StringArray};
 use arrow::datatypes::DataType;
 use pivotry_base::convert::exact;
 use pivotry_base::{Error, Result};
-use pivotry_kernels::aggregate::{Call, PerValue};
+use pivotry_kernels::aggregate::{Call, PerValue, Whole};
 use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{self as kernels, Across, GroupBy, MAX_COLUMNS, Measure, Named};
 
-use super::Input;
+use super::{Input, direction};
 use crate::expr::{CallSyntax, MeasureSyntax, PerValueSyntax};
 use crate::job::{Aggregate, Others, Pivot, PivotValue, Spread, Text, Totals};
 use crate::planner::Group;
@@ -76,6 +76,8 @@ pub(super) fn pivot(input: Input, step: &Pivot) -> Result<Node> {
     let across = Across::Values(kernels::Pivot {
         on,
         values,
+        order: order(input, step, &agg[0])?,
+        top: step.top,
         refuse_others: step.others == Others::Error,
         names: step.names.as_ref().map(Text::to_string),
         fill: step.fill.as_ref().map(fill),
@@ -86,6 +88,31 @@ pub(super) fn pivot(input: Input, step: &Pivot) -> Result<Node> {
     let mut spec = GroupBy { by: Vec::new(), agg, across };
     spec.by = by.unwrap_or_else(|| input.unused(spec.exprs()));
     Ok(Node::Group(Group { spec, column_names }))
+}
+
+/// What orders a pivot's columns, given the first of its measures.
+fn order(input: Input, step: &Pivot, first: &Measure) -> Result<Vec<(Measure, bool)>> {
+    let Some(keys) = &step.order else {
+        let has_total = |call: &Call| call.share_of.is_none() && call.name() != "only";
+        return match step.top {
+            None => Ok(Vec::new()),
+            Some(_) if first.calls.iter().all(has_total) => Ok(vec![(first.clone(), true)]),
+            Some(_) => Err(Error::job(format!("`top` cannot rank the columns by {}", first.name))
+                .with_help("say what ranks them, for example --order '-count(*)'")),
+        };
+    };
+    let key = |text: Text| {
+        let (text, descending) = direction(text, input);
+        if text.trim() == "input" {
+            return Ok((Measure::new("input", Call::arrival()), descending));
+        }
+        let mut syntax = input.binder().measure(&text, input.schema)?;
+        for call in syntax.calls.iter_mut().filter(|call| call.bare) {
+            (call.function, call.bare) = ("min".to_owned(), false);
+        }
+        Ok((measure(input, &syntax, &[])?, descending))
+    };
+    input.items(keys).map(key).collect()
 }
 
 /// One array for each `on`, in its type.
@@ -168,11 +195,16 @@ fn call(input: Input, syntax: &CallSyntax, by: &[Named]) -> Result<Call> {
         None if syntax.function == scripts::AGGREGATE => {
             scripts::aggregate(syntax, input.binder(), input.schema)?
         }
+        None if Whole::KINDS.map(Whole::function).contains(&syntax.function.as_str()) => {
+            let name = &syntax.function;
+            return Err(Error::job(format!("{name} takes one aggregate, and nothing else"))
+                .with_help(format!("write {name}(count(*)), or round(100 * {name}(sum(x)), 1)")));
+        }
         None => Call::new(&syntax.function, syntax.args.clone())?,
     };
     (call.distinct, call.filter, call.order_by) =
         (syntax.distinct, syntax.filter.clone(), syntax.order_by.clone());
-    call.unnests = syntax.unnests;
+    (call.unnests, call.share_of) = (syntax.unnests, syntax.share_of);
     call.result_type()?;
     Ok(call)
 }

@@ -87,7 +87,8 @@ fn texts(step: &Step) -> Vec<&Text> {
         Step::Limit(_) | Step::Ingest(_) | Step::Foreign(_) => Vec::new(),
         Step::Aggregate(step) => step.by.iter().chain(&step.agg).collect(),
         Step::Pivot(step) => {
-            step.on.iter().chain(step.by.iter().flatten()).chain(&step.agg).collect()
+            let keys = step.on.iter().chain(step.by.iter().flatten());
+            keys.chain(&step.agg).chain(step.order.iter().flatten()).collect()
         }
         Step::Spread(step) => {
             step.by.iter().chain(step.columns.iter().flatten()).chain(&step.agg).collect()

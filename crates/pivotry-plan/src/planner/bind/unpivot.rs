@@ -20,6 +20,9 @@ use crate::planner::operator::advise;
 /// The group of a pattern that names the value column.
 const VALUE_GROUP: &str = "value";
 
+/// The name in `names_to` that does the same for a group that has none, as in tidyr.
+const VALUE_NAME: &str = ".value";
+
 pub(super) fn check(step: &Unpivot) -> Result<()> {
     let others = [
         ("columns", step.columns.is_some()),
@@ -220,7 +223,7 @@ fn of_columns(input: Input, step: &Unpivot, keep: &[Named]) -> Result<Slots> {
                 label.name,
                 error.message()
             ))
-            .with_help("leave that column out, or pick the part that does with `pattern`")
+            .with_help(r"leave that column out, or pick the part that does with a `pattern`, such as '\D*(\d+)'")
         });
         Ok(Label { name: label.name.clone(), values: typed? })
     });
@@ -248,8 +251,10 @@ impl Parts {
             pattern.iter().flat_map(Regex::capture_names).enumerate().skip(1).collect();
         let named: Vec<_> =
             groups.iter().filter_map(|&(group, name)| Some((name?, group))).collect();
+        let by_name = named.iter().find(|(name, _)| *name == VALUE_GROUP).map(|&(_, group)| group);
+        let by_place = names_to.iter().position(|(name, _)| name.as_str() == VALUE_NAME);
         let value_group =
-            named.iter().find(|(name, _)| *name == VALUE_GROUP).map(|&(_, group)| group);
+            by_name.or(by_place.map(|at| at + 1).filter(|_| names_to.len() == groups.len()));
         if let (Some(_), Some(values_to)) = (value_group, &step.values_to) {
             let error = Error::job(
                 "the pattern's group `value` names the value columns, so `values_to` cannot",
@@ -281,14 +286,17 @@ impl Parts {
             listed if listed.len() == groups.len() => listed
                 .iter()
                 .zip(1..)
+                .filter(|&(_, group)| Some(group) != value_group)
                 .map(|((name, data_type), group)| part(name, data_type, group))
                 .collect(),
             [(name, data_type)] => vec![part(name, data_type, 0)],
-            [.., (last, _)] => {
+            listed @ [.., (last, _)] => {
                 let error = Error::job(
                     "`names_to` has several names, which needs a `pattern` with a group for each",
                 );
-                return Err(error.at(last.location()));
+                let example = vec!["(.*)"; listed.len()].join("_");
+                let help = format!("for parts between underscores, write --pattern '{example}'");
+                return Err(error.with_help(help).at(last.location()));
             }
         };
         Ok(Self { pattern, labels, value_group })

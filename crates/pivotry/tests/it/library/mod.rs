@@ -8,6 +8,7 @@ mod memory;
 mod own_functions;
 mod running;
 mod scripts;
+mod shares;
 #[cfg(feature = "sql")]
 mod sql;
 mod steps;
