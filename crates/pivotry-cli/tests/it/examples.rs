@@ -18,10 +18,15 @@ fn commands(transcript: &str) -> Vec<(String, String)> {
     commands
 }
 
-/// What differs, if a command does not print what is shown. One that shows a table gets a terminal.
+/// What differs, if a command does not print what is shown. One that shows a table gets a terminal, at
+/// the end of its pipe.
 fn difference(shell: &Shell, command: &str, shown: &str) -> Option<String> {
     let terminal = if shown.contains('─') { "export PIVOTRY_TERMINAL_WIDTH=120" } else { "" };
-    let printed = shell.run(&format!("exec 2>&1\n{terminal}\n{command}")).out;
+    let script = match command.rsplit_once("| pivotry") {
+        Some((before, last)) => format!("{before}| ({terminal}\npivotry{last})"),
+        None => format!("{terminal}\n{command}"),
+    };
+    let printed = shell.run(&format!("exec 2>&1\n{script}")).out;
     (printed.trim_end() != shown.trim_end()).then(|| format!("$ {command}\n{printed}"))
 }
 
