@@ -260,6 +260,8 @@ def test_an_error_in_a_task_has_the_programs_words(frame):
         ({"aggregate": {"agg": "per_value(word, string_agg(word, ','))"}}, "string_agg.* depends"),
         ({"aggregate": {"agg": "scripted_metric('', '', 'return 1', 'return 1')"}}, "scripted_metric cannot run"),
         ({"pivot": {"by": "word", "on": "month", "totals": "both"}}, "a row of `totals` cannot run"),
+        ({"pivot": {"by": "word", "on": "month", "top": 1}}, "`order` or `top` cannot run"),
+        ({"aggregate": {"by": "word", "agg": "share(count(*))"}}, "share.* cannot run"),
         ({"spread": {"by": "word"}}, "`spread` cannot run"),
         ({"sort": "id"}, "`sort` cannot run"),
         ({"limit": 1}, "`limit` cannot run"),

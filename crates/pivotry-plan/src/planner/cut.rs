@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use pivotry_base::{Error, Result};
 use pivotry_kernels::GroupBy;
-use pivotry_kernels::aggregate::Call;
+use pivotry_kernels::aggregate::{Call, Whole};
 
 use super::bind::{Scope, location};
 use super::node::Node;
@@ -143,7 +143,14 @@ fn check_calls(spec: &GroupBy) -> Result<()> {
         let is_by = |value: String| spec.by.iter().any(|key| key.expr.to_string() == value);
         call.name() == "first" && call.arguments.iter().map(ToString::to_string).all(is_by)
     };
-    for call in spec.agg.iter().flat_map(|measure| &measure.calls) {
+    let is_of_others = |call: &&Call| matches!(call.share_of, Some(Whole::All | Whole::Column));
+    let share = spec.calls().find(is_of_others).map(ToString::to_string);
+    let order = spec.order().first().map(|_| "a pivot with `order` or `top`".to_owned());
+    if let Some(what) = share.or(order) {
+        let error = format!("{what} cannot run on a cluster, whose tasks see no column's total");
+        return Err(Error::job(error).with_help("aggregate there, and do the rest on one machine"));
+    }
+    for call in spec.calls() {
         if let Some(call) = call.needing_input_order().filter(|_| !is_key(call)) {
             let error =
                 format!("{call} depends on the order of the rows, which a cluster does not keep");
