@@ -12,6 +12,7 @@ mod folders;
 mod format;
 mod input;
 mod ipc;
+mod kept;
 mod memory;
 mod named;
 mod output;
@@ -36,6 +37,7 @@ pub use context::Context;
 pub use find::STATE_SUFFIX;
 pub use folders::FolderKey;
 pub use input::{Input, open};
+pub use kept::{can_keep, keep, kept};
 pub use memory::from_batches;
 pub use named::Named;
 pub use output::{

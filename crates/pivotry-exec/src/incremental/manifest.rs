@@ -15,7 +15,7 @@ use super::parts::Part;
 /// The version of the format. It rises when an older release could misread a state.
 const FORMAT: u32 = 2;
 
-/// The version of a state that belongs to no collection, which the first release reads too.
+/// The version of a state with no collection and no Parquet, which the first release reads too.
 const PLAIN_FORMAT: u32 = 1;
 
 /// The first line of the file, which every version can read.
@@ -142,7 +142,8 @@ impl Manifest {
         }
         let body = line(&short)?;
         let written_by = format!("Pivotry {}", env!("CARGO_PKG_VERSION"));
-        let is_plain = self.jobs.keys().all(|key| key == NATIVE_JOB);
+        let is_plain =
+            self.jobs.keys().all(|key| key == NATIVE_JOB) && !self.parts().any(Part::is_parquet);
         let format = if is_plain { PLAIN_FORMAT } else { FORMAT };
         let header = Header { format, written_by, checksum: Checksum::of_bytes(&body) };
         Ok([line(&header)?, body].concat())

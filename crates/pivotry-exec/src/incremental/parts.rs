@@ -1,7 +1,8 @@
-//! The files of a state that hold batches: partial states, and retained rows. Each is an Arrow stream
-//! that never changes once it is written.
+//! The files of a state that hold batches: partial states, and retained rows. Each is an Arrow stream,
+//! or Parquet for a large piece, and never changes once it is written.
 
 use std::fs::{self, File};
+use std::io::BufWriter;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -17,6 +18,11 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::Folder;
 use crate::ordered::deferred;
+
+/// From this stored size on, a piece is kept as Parquet, which is several times quicker to write and read.
+const LARGE_PIECE_BYTES: u64 = 256 << 10;
+
+const PARQUET: &str = ".parquet";
 
 /// One such file.
 #[derive(Clone, Serialize, Deserialize)]
@@ -51,6 +57,27 @@ impl Part {
         Self::write(folder, "rows-", schema, Some(CompressionType::ZSTD), rows)
     }
 
+    /// Stores a piece of the input that follows a logical schema, and gives the number of its rows.
+    pub(super) fn of_piece(
+        folder: &Folder,
+        schema: &SchemaRef,
+        piece: Arc<dyn Piece>,
+    ) -> Result<(Self, u64)> {
+        let mut rows = 0;
+        let part = if piece.bytes() >= LARGE_PIECE_BYTES && pivotry_io::can_keep(schema) {
+            Self::create(folder, ["rows-", PARQUET], |file| {
+                let file = (file.try_clone().map_err(folder.failed())?, folder.name().to_string());
+                pivotry_io::keep(piece, schema, file, &folder.context).map(|kept| rows = kept)
+            })?
+        } else {
+            let count = |batch: &Result<RecordBatch>| {
+                rows += batch.as_ref().map_or(0, |batch| batch.num_rows() as u64);
+            };
+            Self::of_rows(folder, schema, piece.batches().inspect(count))?
+        };
+        Ok((part, rows))
+    }
+
     fn write(
         folder: &Folder,
         prefix: &str,
@@ -58,21 +85,31 @@ impl Part {
         compression: Option<CompressionType>,
         batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        let made = builder.prefix(prefix).suffix(".arrows").rand_bytes(10);
-        let made = made.make_in(&folder.path, |path| File::create_new(path));
-        let (file, path) = made.and_then(|made| Ok(made.keep()?)).map_err(folder.failed())?;
         let failed =
             |error| Error::from(error).context(format_args!("cannot write {}", folder.name()));
         let options = IpcWriteOptions::default().try_with_compression(compression)?;
-        let mut writer =
-            StreamWriter::try_new_with_options(std::io::BufWriter::new(&file), schema, options)
-                .map_err(failed)?;
-        for batch in batches {
-            folder.context.cancel.check()?;
-            writer.write(&batch?).map_err(failed)?;
-        }
-        writer.finish().and_then(|()| writer.flush()).map_err(failed)?;
+        Self::create(folder, [prefix, ".arrows"], |file| {
+            let writer = StreamWriter::try_new_with_options(BufWriter::new(file), schema, options);
+            let mut writer = writer.map_err(failed)?;
+            for batch in batches {
+                folder.context.cancel.check()?;
+                writer.write(&batch?).map_err(failed)?;
+            }
+            writer.finish().and_then(|()| writer.flush()).map_err(failed)
+        })
+    }
+
+    /// A new file with some start and end to its name, filled and synced.
+    fn create(
+        folder: &Folder,
+        [prefix, suffix]: [&str; 2],
+        fill: impl FnOnce(&File) -> Result<()>,
+    ) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        let made = builder.prefix(prefix).suffix(suffix).rand_bytes(10);
+        let made = made.make_in(&folder.path, |path| File::create_new(path));
+        let (file, path) = made.and_then(|made| Ok(made.keep()?)).map_err(folder.failed())?;
+        fill(&file)?;
         let synced = file.sync_data().and_then(|()| file.metadata());
         Ok(Self {
             file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
@@ -92,7 +129,15 @@ impl Part {
         Ok(self.is_there(folder) && checksum()? == self.checksum)
     }
 
+    pub(super) fn is_parquet(&self) -> bool {
+        self.file.ends_with(PARQUET)
+    }
+
+    /// Its logical schema, and batches that may be coded.
     pub(super) fn read(&self, folder: &Folder) -> Result<(SchemaRef, Batches)> {
+        if self.is_parquet() {
+            return pivotry_io::kept(&folder.path.join(&self.file), &folder.context);
+        }
         let file = File::open(folder.path.join(&self.file)).map_err(folder.failed())?;
         let reader = StreamReader::try_new_buffered(file, None)?;
         Ok((reader.schema(), Box::new(reader.map(|batch| Ok(batch?)))))

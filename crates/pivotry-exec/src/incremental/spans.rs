@@ -36,7 +36,7 @@ impl Span {
 
     pub(super) fn new(file: usize, piece: Arc<dyn Piece>, is_tail: bool) -> Self {
         let span = Self::counted(file, Stretch { is_tail, ..Stretch::default() });
-        Self { unread: Some(Arc::new(Counted(piece, Arc::clone(&span.read)))), ..span }
+        Self { unread: Some(piece), ..span }
     }
 
     pub(super) fn rows_read(&self) -> u64 {
@@ -46,7 +46,9 @@ impl Span {
     /// Copies its rows from the file into the state.
     pub(super) fn retain(&mut self, folder: &Folder, schema: &SchemaRef) -> Result<()> {
         if let Some(piece) = self.unread.take() {
-            self.stretch.retained.push(Part::of_rows(folder, schema, piece.batches())?);
+            let (part, rows) = Part::of_piece(folder, schema, piece)?;
+            self.stretch.retained.push(part);
+            self.read.fetch_add(rows, Relaxed);
         }
         Ok(())
     }
@@ -54,7 +56,8 @@ impl Span {
     /// Its rows. Those that are only in the file can be had once.
     pub(super) fn pieces(&mut self, folder: &Folder, schema: &SchemaRef) -> Vec<Arc<dyn Piece>> {
         let retained = self.stretch.retained.iter().map(|part| retained(part, folder, schema));
-        retained.chain(self.unread.take()).collect()
+        let counted = |piece| Arc::new(Counted(piece, Arc::clone(&self.read))) as _;
+        retained.chain(self.unread.take().map(counted)).collect()
     }
 }
 

@@ -18,10 +18,15 @@ use crate::shape::{AnyShape, Bytes, Purpose, Shape, Words, codes_of};
 /// A dictionary with more than this many entries for each row is not worth a table of their ids.
 const ENTRIES_PER_ROW: usize = 16;
 
+/// The most entries of a dictionary that many batches share: about as many as a Parquet page has.
+const MOST_SHARED: usize = 128 * 1024;
+
 pub(crate) struct ColumnCoder {
     values: Values,
     null_id: Option<u32>,
     dictionary: Option<Dictionary>,
+    /// The value of each id, if all [keys](Self::keys) are to be codes for these.
+    shared: Option<ArrayRef>,
 }
 
 /// The latest dictionary that came.
@@ -43,7 +48,7 @@ impl ColumnCoder {
             AnyShape::Words(shape) => Values::Words(shape, WordCoder::new(thresholds)),
             AnyShape::Bytes(shape) => Values::Bytes(shape, ByteCoder::new()),
         };
-        Ok(Self { values, null_id: None, dictionary: None })
+        Ok(Self { values, null_id: None, dictionary: None, shared: None })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -74,6 +79,17 @@ impl ColumnCoder {
         }
     }
 
+    /// Spells out its values once, if they are few beside so many uses of them. Whoever takes its keys
+    /// then looks at each value once too.
+    pub(crate) fn share_entries(&mut self, uses: usize) -> Result<()> {
+        let is_text = matches!(&self.values, Values::Bytes(shape, _) if shape.is_verbatim());
+        if is_text && self.len() <= (uses / 2).min(MOST_SHARED) {
+            self.shared = None;
+            self.shared = Some(self.keys(&Vec::from_iter(0..self.len() as u32))?);
+        }
+        Ok(())
+    }
+
     /// The values that these ids stand for. Where they repeat much, the result is coded.
     pub(crate) fn keys(&self, ids: &[u32]) -> Result<ArrayRef> {
         let values = |ids: &[u32]| {
@@ -87,12 +103,14 @@ impl ColumnCoder {
                 }
             }
         };
-        if matches!(self.values, Values::Words(..)) || 2 * self.len() >= ids.len() {
-            return values(ids);
-        }
-        let entries = values(&(0..self.len() as u32).collect::<Vec<_>>())?;
-        let codes = Int32Array::from_iter_values(ids.iter().map(|&id| id as i32));
-        coded(codes, &entries)
+        let entries = match self.shared.as_ref().filter(|shared| shared.len() == self.len()) {
+            Some(shared) => Arc::clone(shared),
+            None if matches!(self.values, Values::Words(..)) || 2 * self.len() >= ids.len() => {
+                return values(ids);
+            }
+            None => values(&Vec::from_iter(0..self.len() as u32))?,
+        };
+        coded(Int32Array::from_iter_values(ids.iter().map(|&id| id as i32)), &entries)
     }
 
     fn knows(&self, entries: &ArrayRef) -> bool {

@@ -79,6 +79,11 @@ impl KeyCoder {
         Ok(ids)
     }
 
+    /// Makes the [keys](Self::keys) of columns whose values recur share one dictionary.
+    pub(crate) fn share_entries(&mut self) -> Result<()> {
+        self.columns.iter_mut().try_for_each(|column| column.share_entries(self.len))
+    }
+
     /// The keys that these ids stand for, as columns of the value types that may be coded.
     pub(crate) fn keys(&self, ids: &[u32]) -> Result<Vec<ArrayRef>> {
         match &self.tuples {

@@ -81,12 +81,23 @@ impl Rows<'_> {
             }
             Node::Edit(name) => self.edit(expr, name),
             Node::Call(_, kernel) => self.call(expr, kernel),
-            Node::IsNull => Ok(column((!&self.value(&operands[0])?.present(self.count)).into())),
+            Node::IsNull => Ok(column((!&self.present(&operands[0])?).into())),
             Node::Not => Ok(column(not(&self.condition(&operands[0])?)?)),
             Node::And => self.connect(operands, false).map(column),
             Node::Or => self.connect(operands, true).map(column),
             Node::Case | Node::Coalesce => self.choose(expr),
         }
+    }
+
+    /// The rows in which an expression is not null.
+    fn present(&self, expr: &Expr) -> Result<BooleanBuffer> {
+        let value = self.value(expr)?;
+        let coded = value.array().as_dictionary_opt::<Int32Type>().filter(|_| !value.is_constant());
+        let few = coded.filter(|coded| coded.values().len() <= coded.len());
+        Ok(match few.and_then(|coded| Some((coded.values().logical_nulls()?, coded.keys()))) {
+            Some((nulls, codes)) => holds(truths(&nulls.into_inner().into(), codes).as_boolean()),
+            None => value.present(self.count),
+        })
     }
 
     fn condition(&self, expr: &Expr) -> Result<BooleanArray> {

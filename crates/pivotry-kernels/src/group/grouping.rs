@@ -138,6 +138,9 @@ impl Grouping {
             table.open_only_row()?;
             shares.push(Share { table, rows: vec![0] });
         }
+        if let [only] = &mut shares[..] {
+            only.table.share_entries()?;
+        }
         Grouped::new(&self.setup, shares, self.categories()?, self.other_rows.swap(0, Relaxed))
     }
 

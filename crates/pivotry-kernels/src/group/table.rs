@@ -154,7 +154,8 @@ impl Table {
     }
 
     /// Adds all of another table, with each aggregate on a thread of its own.
-    pub(super) fn fold(mut self, other: Self) -> Result<Self> {
+    pub(super) fn fold(mut self, mut other: Self) -> Result<Self> {
+        other.share_entries()?;
         let rows: Vec<u32> = (0..other.first.len() as u32).collect();
         for rows in rows.chunks(other.rows_per_batch()) {
             let (keyed, from) = other.keyed_cells(rows)?;
@@ -201,6 +202,11 @@ impl Table {
     /// Rows whose states are not too large to be copied at once.
     pub(super) fn rows_that_fit(&self) -> usize {
         (BATCH_BYTES / self.bytes().div_ceil(self.first.len().max(1)).max(1)).max(1)
+    }
+
+    /// Prepares it for all its keys being read, unmixed with those of other tables.
+    pub(super) fn share_entries(&mut self) -> Result<()> {
+        self.keys.share_entries()
     }
 
     pub(super) fn row_keys(&self, rows: &[u32]) -> Result<Vec<ArrayRef>> {

@@ -103,7 +103,11 @@ impl Scope<'_> {
                 Expr::all(all(split_binary(expr, Operator::And))?)?
             }
             Logical::BinaryExpr(BinaryExpr { op: Operator::Or, .. }) => {
-                Expr::any(all(split_binary(expr, Operator::Or))?)?
+                let terms = split_binary(expr, Operator::Or);
+                match self.as_list(&terms) {
+                    Some((value, items)) => lower(value)?.is_in(all(items)?, &zone)?,
+                    None => Expr::any(all(terms)?)?,
+                }
             }
             Logical::BinaryExpr(BinaryExpr { left, op, right })
                 if let Some(comparison) = comparison(*op)
@@ -134,6 +138,18 @@ impl Scope<'_> {
             _ => return Ok(None),
         };
         Ok(Some(own))
+    }
+
+    /// The value and the constants of terms that are a short `IN`, which the optimizer spells out.
+    fn as_list<'e>(self, terms: &[&'e Logical]) -> Option<(&'e Logical, Vec<&'e Logical>)> {
+        let sides = terms.iter().map(|term| match term {
+            Logical::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) => {
+                self.is_constant_for(left, right).then_some((&**left, &**right))
+            }
+            _ => None,
+        });
+        let (values, items): (Vec<_>, Vec<_>) = sides.collect::<Option<_>>()?;
+        values.iter().all(|value| *value == values[0]).then_some((values[0], items))
     }
 
     /// Whether `constant` is one, and compares with `value` as our kernels compare it.

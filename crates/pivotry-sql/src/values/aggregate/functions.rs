@@ -1,6 +1,6 @@
 //! Counts, sums, statistics, and aggregates that pick or collect values.
 
-use arrow::datatypes::DataType::{Decimal128, Float64, Int64, List, Map, Null, Struct};
+use arrow::datatypes::DataType::{Decimal128, Float64, Int64, List, Map, Null, Struct, Timestamp};
 use datafusion::functions_aggregate::{
     average, bit_and_or_xor as bits, count, covariance, min_max, regr, sum,
 };
@@ -216,5 +216,11 @@ fn time_decay(mut group: Group) -> Result<Expr> {
             null(&Null)?,
         ])?;
     }
-    group.takes(&[Number, Time, Text, Time, Double])?.by_built_in("time_decay")
+    // The kernel takes an instant in any unit, so each signal's time need not be converted.
+    let instant =
+        matches!(group.call.kind(1), Timestamp(_, Some(_))).then(|| group.call.args[1].clone());
+    let group = group.takes(&[Number, Time, Text, Time, Double])?;
+    let mut args = group.call.args.clone();
+    args[1] = instant.unwrap_or_else(|| args[1].clone());
+    group.of(args)?.by_built_in("time_decay")
 }

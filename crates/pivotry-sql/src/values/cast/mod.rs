@@ -88,10 +88,11 @@ impl Caster {
             }
             (Timestamp(from, zone), Timestamp(unit, own)) if zone.is_some() == own.is_some() => {
                 let (from, unit) = (nanoseconds(*from), nanoseconds(*unit));
-                ticks(array, to, |time| match from < unit {
-                    true => Some(time.div_euclid(unit / from)),
-                    false => time.checked_mul(from / unit),
-                })?
+                // Arrow rounds toward zero.
+                match from < unit {
+                    true => ticks(array, to, |time| Some(time.div_euclid(unit / from)))?,
+                    false => cast(array, to)?,
+                }
             }
             (from, _) if from.is_nested() && to.is_nested() => return self.nested(array, to),
             (from, _)

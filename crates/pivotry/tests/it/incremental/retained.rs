@@ -30,6 +30,25 @@ fn held_rows_join_in_their_place_without_being_read_again() {
 }
 
 #[test]
+fn large_pieces_are_kept_as_parquet() {
+    let site = keeping("steps: [sort: k, aggregate: {by: k, agg: [count(*), min(v) < 1 as low]}]");
+    let mut rng = fastrand::Rng::with_seed(1);
+    let rows = (0..50_000).map(|row| format!("k{},{}\n", row % 2, rng.u64(1..1 << 50)));
+    let text: String = ["k,v\n".to_owned()].into_iter().chain(rows).collect();
+    site.write("a.csv", &text);
+    site.write("b.parquet", site.encoded("b.parquet", &text));
+    assert_eq!(site.run().rows_read, 100_000);
+    assert!(
+        site.parts("rows").iter().all(|part| part.extension().is_some_and(|end| end == "parquet"))
+    );
+    site.delete("a.csv");
+    site.delete("b.parquet");
+    site.write("c.csv", "k,v\nk0,0.5\n");
+    assert_eq!(site.run().rows_read, 1);
+    assert_eq!(site.read("out.csv"), "k,count,low\nk0,50001,true\nk1,50000,false\n");
+}
+
+#[test]
 fn the_rows_of_deleted_files_go_on_counting_in_their_place() {
     for steps in [LISTS, "steps: [spread: {by: k}]", "steps: [aggregate: {agg: count(*)}]"] {
         let site = keeping(steps);
