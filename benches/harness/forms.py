@@ -29,6 +29,8 @@ class Job:
     stage: dict[str, Any] | None = None
     # The native steps that a query stands for, which are timed beside it.
     native: list[dict[str, Any]] | None = None
+    # Further flags of `pivotry run`.
+    flags: list[str] = field(default_factory=list)
     # Columns that only Pivotry's result has.
     unchecked: list[str] = field(default_factory=list)
     # What pandas reads, as it cannot work that out itself.

@@ -77,7 +77,8 @@ def pivotry(build: Path, task: Task, runs: int, *flags: str) -> Figures:
     write = {"compression": task.job.codec} if task.job.output == "parquet" else {}
     keys = {"input": str(task.source), "output": str(task.output), "write": write, "steps": task.job.steps}
     job.write_text(json.dumps(task.job.stage or keys))
-    command: list[str | Path] = [build / "pivotry", "run", job, "-i", task.source, "-o", task.output, *flags]
+    command: list[str | Path] = [build / "pivotry", "run", job, "-i", task.source, "-o", task.output]
+    command += [*task.job.flags, *flags]
     if task.in_memory:
         return Figures(float(subprocess.check_output([build / "examples/in_memory", job, str(runs)])), 0, 0)
     peaks, processor = [], {}

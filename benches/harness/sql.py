@@ -1,5 +1,6 @@
 """Queries in Spark's SQL, and Fusion's click aggregations."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -28,8 +29,11 @@ def sql_pivot(name: str, by: str, on: str, column: str, values: list[str]) -> Jo
     return job
 
 
-def clicks(name: str, with_filters: bool) -> Job:
-    """A signal's weight halves every 30 days. With filters, each click is first joined to its response."""
+def clicks(name: str, with_filters: bool = False, catches_up: bool = False) -> Job:
+    """A signal's weight halves every 30 days. With filters, each click is first joined to its response.
+
+    A first run that catches up also stores the signals, which the peers need not.
+    """
     types = ", ".join(f"'{kind}'" for kind in WEIGHTS)
     keys = ["query", "doc_id", *(["filters_s"] if with_filters else [])]
     signals = f"(SELECT * FROM t WHERE type IN ({types}))"
@@ -37,12 +41,13 @@ def clicks(name: str, with_filters: bool) -> Job:
         signals = f"""(SELECT c.query, c.doc_id, c.type, c.count_i, c.weight_d, c.timestamp_tdt, r.filters_s
             FROM {signals} c LEFT JOIN (SELECT id, filters_s FROM t WHERE type = 'response') r
             ON r.id = c.fusion_query_id)"""
-    by = ", ".join(keys)
+    by, names = ", ".join(keys), {key: key.removesuffix("_s") + "_s" for key in keys}
+    named = ", ".join(f"{key} AS {name}" for key, name in names.items())
 
     def direct(millis: str) -> str:
         weight = " ".join(f"WHEN '{kind}' THEN {weight}e0" for kind, weight in WEIGHTS.items())
         decay = f"power(0.5e0, ({NOW} - {millis}(timestamp_tdt)) / {HALF_LIFE_MS}e0)"
-        return f"""SELECT {by}, sum(count_i) AS aggr_count_i,
+        return f"""SELECT {named}, sum(count_i) AS aggr_count_i,
             sum(count_i * weight_d * {decay} * CASE type {weight} END) AS weight_d FROM {signals} GROUP BY {by}"""
 
     def polars(t: Any) -> Any:
@@ -52,17 +57,20 @@ def clicks(name: str, with_filters: bool) -> Job:
             rows = rows.drop("id", "filters_s").join(responses, left_on="fusion_query_id", right_on="id", how="left")
         decay = 0.5 ** ((NOW - pl.col("timestamp_tdt").dt.epoch("ms")) / HALF_LIFE_MS)
         weight = pl.col("count_i") * pl.col("weight_d") * decay * pl.col("type").replace_strict(WEIGHTS)
-        return rows.group_by(keys).agg(aggr_count_i=pl.sum("count_i"), weight_d=weight.sum())
+        return rows.group_by(keys).agg(aggr_count_i=pl.sum("count_i"), weight_d=weight.sum()).rename(names)
 
-    # The two groupings are how Fusion's own jobs are written; the peers need only one.
+    # The join and the two groupings are how Fusion's exported jobs are written; the peers need only one.
     typed = f"""SELECT {by}, type, sum(count_i) AS n,
-        time_decay(count_i, timestamp_tdt, '30 days', timestamp_millis({NOW}), weight_d) AS w
+        time_decay(count_i, timestamp_tdt, '30 days', now(), weight_d) AS w
         FROM {signals} GROUP BY {by}, type"""
     weights = ",".join(f"{kind}:{weight}" for kind, weight in WEIGHTS.items())
-    sql = f"SELECT {by}, sum(n) AS aggr_count_i, weighted_sum(w, type, '{weights}') AS weight_d FROM ({typed}) GROUP BY {by}"
-    stage = {"id": "clicks", "inputCollection": "t", "sql": sql, "sourceCatchup": False}
+    sql = f"SELECT {named}, sum(n) AS aggr_count_i, weighted_sum(w, type, '{weights}') AS weight_d FROM ({typed}) GROUP BY {by}"
+    stage = {"id": "clicks", "inputCollection": "t", "sourceCatchup": catches_up} | (
+        {"sql": sql} if with_filters else {}
+    )
     job = Job(name, "signals.parquet", [], stage=stage, polars=[polars])
     job.duckdb, job.spark = [direct("epoch_ms")], [direct("unix_millis")]
+    job.flags = ["--now", datetime.fromtimestamp(NOW / 1000, UTC).isoformat(), *(["--reset"] if catches_up else [])]
     job.unchecked = ["aggr_id_s", "flag_s", "aggr_job_id_s", "timestamp_tdt", "aggr_type_s"]
     return job
 
@@ -72,7 +80,8 @@ MONTHS = [f"m{month:02d}" for month in range(12)]
 DAYS = [str(day) for day in pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 12, 30), eager=True)]
 
 JOBS = [
-    clicks("fusion-clicks", with_filters=False),
+    clicks("fusion-clicks"),
+    clicks("fusion-clicks-stored", catches_up=True),
     clicks("fusion-clicks-joined", with_filters=True),
     sql_pivot("sql-pivot-small", "store", "month", "amount", MONTHS),
     sql_pivot("sql-pivot-tall", "customer", "month", "amount", MONTHS),
