@@ -25,19 +25,30 @@ fn every_case_holds() {
 /// Makes each `pivotry run` import its job for the same inputs, and run that instead.
 const THROUGH_IMPORT: &str = r#"pivotry() {
     [ "$1" = run ] || { command pivotry "$@"; return; }
-    command pivotry import "$2" $(grep -oE -- ' (-i|--param|--data) [^ ]+' <<< "$*") > imported.yaml
+    local flags=() before=
+    for word; do
+        case $before in -i | --param | --data) flags+=("$before" "$word") ;; esac
+        before=$word
+    done
+    command pivotry import "$2" "${flags[@]}" > imported.yaml
     command pivotry run imported.yaml "${@:3}"
 }"#;
 
 #[test]
 fn an_imported_job_gives_the_output_of_the_original() {
-    let groups = ["xmpro", "streamsets", "datastage", "elasticsearch"];
+    let groups = ["xmpro", "streamsets", "datastage", "elasticsearch", "fusion"];
     let cases = groups.iter().flat_map(|group| entries(&repository("testdata/cases").join(group)));
     for case in cases.filter(|case| case.join("expected.jsonl").exists()) {
         let (script, shell) = (fs::read_to_string(case.join("cmd")).unwrap(), inputs_of(&case));
         let imported = shell.output(&format!("{THROUGH_IMPORT}\n{script}"));
         assert!(shell.read("imported.yaml").contains("steps:\n  - "), "{}", case.display());
-        assert_eq!(imported, inputs_of(&case).output(&script), "{}", case.display());
+        let outputs = [imported, inputs_of(&case).output(&script)];
+        let mut rows = outputs.each_ref().map(|output| Vec::from_iter(output.lines()));
+        // SQL without ORDER BY promises no order.
+        if script.contains("# rows: any") {
+            rows.iter_mut().for_each(|rows| rows.sort_unstable());
+        }
+        assert_eq!(rows[0], rows[1], "{}", case.display());
     }
 }
 

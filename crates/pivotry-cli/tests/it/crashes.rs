@@ -13,6 +13,9 @@ use crate::shell::{PROGRAM, Shell, entries};
 
 const STEPS: &str = "steps: [aggregate: {by: key, agg: [count(*), count_distinct(id), sum(id)]}]";
 
+const ROLLUP: &str = "collection: {id: a, append: true, rollup: [aggregate: {by: key, agg: [
+    sum(count) as count, sum(count_distinct_id) as count_distinct_id, sum(sum_id) as sum_id]}]}";
+
 /// Rows whose ids count from 1, so that one lost or counted twice shows in the totals.
 struct Feed {
     shell: Shell,
@@ -96,14 +99,16 @@ impl Feed {
 #[test]
 fn no_row_is_lost_or_counted_twice() {
     let kills: u32 = std::env::var("PIVOTRY_KILLS").map_or(10, |kills| kills.parse().unwrap());
-    for (output, keys) in
-        [("out.csv", ""), ("out", "keep_deleted: true\nwrite: {partition_by: key}")]
-    {
+    for (output, keys) in [
+        ("out.csv", ""),
+        ("out", "keep_deleted: true\nwrite: {partition_by: key}"),
+        ("out.parquet", ROLLUP),
+    ] {
         let shell = Shell::empty();
         fs::create_dir(shell.path("in")).unwrap();
         shell.write("job.yaml", &format!("input: in\nincremental: true\n{keys}\n{STEPS}"));
         let mut feed = Feed { shell, rng: Rng::with_seed(1), output, totals: Vec::new() };
-        feed.kill(kills.div_ceil(2), !keys.is_empty());
+        feed.kill(kills.div_ceil(3), !keys.is_empty());
         assert_eq!(entries(&feed.shell.path("")).len(), 4, "the job, its input, output and state");
     }
 }

@@ -56,7 +56,7 @@ fn standard_output_and_standard_input_leave_no_state() {
 #[test]
 fn a_state_that_a_release_wrote_is_taken_up_without_rebuilding() {
     let folders = entries(&repository("testdata/states"));
-    for folder in folders.iter().filter(|folder| folder.is_dir()) {
+    for folder in folders.iter().filter(|folder| folder.join("job.yaml").exists()) {
         let shell = Shell::empty();
         entries(folder).iter().for_each(|entry| shell.copy(entry, &shell.path("")));
         let run = "pivotry run job.yaml --now 2025-04-01";
@@ -67,4 +67,18 @@ fn a_state_that_a_release_wrote_is_taken_up_without_rebuilding() {
         assert_eq!(shell.read("out.jsonl"), fresh);
     }
     assert!(folders.len() > 1);
+}
+
+/// Two of Fusion's jobs share an output. Their signals are gone, and one of those was not due yet.
+#[test]
+fn a_collection_that_a_release_wrote_is_taken_up() {
+    let shell = Shell::empty();
+    let entries = entries(&repository("testdata/states/collection"));
+    entries.iter().for_each(|entry| shell.copy(entry, &shell.path("")));
+    let totals = shell.output(
+        "exec 2>&1; mkdir in; cp later.csv in
+        for job in *.json; do pivotry run $job --now 2025-04-01; done
+        pivotry aggregate totals.parquet --by aggr_id_s --agg 'sum(n_l) as n'",
+    );
+    assert_eq!(totals, "aggr_id_s,n\nexact,1111\nrolled,1111\n");
 }

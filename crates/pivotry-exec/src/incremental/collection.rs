@@ -143,7 +143,7 @@ impl Incremental {
     }
 
     /// The output as it stands, unless it has no rows that could be read. What is text in the job's
-    /// result is text there too.
+    /// result is text there too, and other jobs' columns of a CSV file keep their spelling.
     fn open_output(&self, runner: &Runner, own: &Schema) -> Result<Option<Arc<dyn Source>>> {
         let format = pivotry_io::output_format(&Output::Path(self.output.clone()), &self.write)?;
         let is_empty = match self.output.read_dir() {
@@ -153,14 +153,25 @@ impl Incremental {
         if is_empty || format == Format::Html {
             return Ok(None);
         }
-        // What we wrote has neither titles nor totals, and its types are not to be guessed at.
-        let read = ReadOptions { from: Some(format), ..self.read.for_other_tables() };
-        let texts = own.fields().iter().filter(|field| is_text(field.data_type()));
-        let texts = Vec::from_iter(texts.map(|field| field.name().clone()));
+        // No row of it is a title or a total.
+        let is_bare = matches!(format, Format::Csv | Format::Tsv);
+        let none = (is_bare || format == Format::Xlsx).then_some(0);
+        let read = ReadOptions {
+            from: Some(format),
+            skip: none,
+            skip_footer: none,
+            ..ReadOptions::default()
+        };
+        let stays_text = |name: &String| {
+            own.field_with_name(name).map_or(is_bare, |own| is_text(own.data_type()))
+        };
         runner.pool.install(|| {
             let source =
                 pivotry_io::open(&[Input::Path(self.output.clone())], &read, &runner.context)?;
             let source = source.settled()?.unwrap_or(source);
+            let mut texts =
+                Vec::from_iter(source.schema().fields().iter().map(|field| field.name().clone()));
+            texts.retain(stays_text);
             Ok(Some(source.as_written(&texts)?.unwrap_or(source)))
         })
     }

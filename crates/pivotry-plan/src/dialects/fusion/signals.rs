@@ -132,10 +132,10 @@ impl Translate for Signals {
     fn hold(&self, input: Columns) -> Result<Option<Hold>> {
         let Some(time) = self.time(input)?.filter(|_| self.catches_up) else { return Ok(None) };
         let mut bounds = self.range.iter().flat_map(|(_, bounds)| bounds);
-        let before = match bounds.find(|bound| self.is_awaited(bound)) {
-            Some(end) => format!("least({}, {})", just_after("now()"), end.beyond()),
-            None => just_after("now()"),
-        };
+        let now = just_after("now()");
+        let end = bounds.find(|bound| self.is_awaited(bound)).map(Bound::beyond);
+        let before =
+            end.filter(|end| *end != now).map_or(now.clone(), |end| format!("least({now}, {end})"));
         Ok(Some(Hold { time: time.into(), before: Some(before.into()), ..Hold::default() }))
     }
 

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `#` | The rule. |
 //! | `job` | A line of the job. A rule with none has the job of the one before. |
-//! | `param` | The value of `--param stage`. |
+//! | `param` | A `--param`, or just the value of `stage`. |
 //! | `in` | A row of the input, as JSON. A rule with none has the input of the one before. |
 //! | `out` | A row of the result. |
 //! | `note` | One of the run's messages. There may be no others. |
@@ -16,6 +16,8 @@
 
 mod beyond_json;
 mod elasticsearch;
+#[cfg(feature = "sql")]
+mod fusion;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -42,7 +44,13 @@ fn parse(text: &str) -> Result<Job> {
 /// Runs a job into Parquet, which must keep all that JSON shows.
 fn run(job: Job, input: &Path) -> Result<Outcome> {
     let [stored, shown] = ["out.parquet", "out.jsonl"].map(|name| input.with_file_name(name));
-    let job = Job { input: vec![input.into()], incremental: false, ..job };
+    let job = Job {
+        input: vec![input.into()],
+        incremental: false,
+        keep_deleted: false,
+        collection: None,
+        ..job
+    };
     let report = Run::new(job).now(NOW).output(&stored).write()?;
     Run::from_files([stored]).output(&shown).write()?;
     Ok((fs::read_to_string(shown)?.lines().map(str::to_owned).collect(), report.messages()))
@@ -78,7 +86,10 @@ impl Rule<'_> {
     }
 
     fn check_on(&self, input: &Path) -> Result<(), String> {
-        let params = self.all("param").into_iter().map(|stage| ("stage".to_owned(), stage));
+        let params = self.all("param").into_iter().map(|param| {
+            let (key, value) = param.split_once('=').unwrap_or(("stage", &param));
+            (key.to_owned(), value.to_owned())
+        });
         let job = Job::parse(&self.all("job").join("\n"), Some("job.yaml"), &params.collect());
         let (job, outcome) = match job.and_then(|job| Ok((job.clone(), run(job, input)?))) {
             Ok(done) if self.all("error").is_empty() => done,

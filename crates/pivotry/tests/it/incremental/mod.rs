@@ -1,5 +1,6 @@
 //! Incremental jobs. Most tests hold each run's output against that of a fresh run.
 
+mod collections;
 mod files;
 mod retained;
 mod state;
