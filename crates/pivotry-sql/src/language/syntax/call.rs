@@ -30,7 +30,7 @@ impl Parser<'_> {
         }
         call.ignores_nulls |= self.choose(&NULLS) == Some(true);
         call.over = self.after("OVER", |parser| match parser.sees("(") {
-            true => parser.bracketed(Self::window).map(Over::Window),
+            true => parser.bracketed(Self::window).map(Box::new).map(Over::Window),
             false => parser.name().map(Over::Named),
         })?;
         Ok(call)

@@ -233,7 +233,7 @@ pub(crate) struct Call {
 
 pub(crate) enum Over {
     Named(Name),
-    Window(Window),
+    Window(Box<Window>),
 }
 
 pub(crate) struct Window {
