@@ -247,7 +247,11 @@ impl Search {
     }
 
     fn expand(&mut self, start: &Path, pattern: &str) -> Result<()> {
-        let whole = Path::new(&Pattern::escape(&start.to_string_lossy())).join(pattern);
+        let mut whole = Path::new(&Pattern::escape(&start.to_string_lossy())).join(pattern);
+        // By itself, the library's `**` finds only folders, and not the files beside the first of them.
+        if whole.ends_with("**") {
+            whole.push("*");
+        }
         let matches =
             glob::glob(&whole.to_string_lossy()).map_err(|error| invalid_glob(pattern, &error))?;
         // Matches come without a leading `./`.

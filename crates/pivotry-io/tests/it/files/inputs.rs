@@ -37,7 +37,9 @@ fn files_come_in_argument_order_and_then_by_path() {
         read_with(&[&at("b"), &at("a.arrow"), &at("[x].jsonl")], &defaults),
         ["n", "1", "0", "2", "5"]
     );
-    assert_eq!(read_with(&[&at("**/*")], &defaults), ["n", "5", "2", "1", "0"]);
+    for everything in ["**/*", "**", "**/"] {
+        assert_eq!(read_with(&[&at(everything)], &defaults), ["n", "5", "2", "1", "0"]);
+    }
     assert_eq!(read_with(&[&at("b/_*.csv")], &defaults), ["n", "3"]);
     assert_eq!(failure(open(&at("*.tsv")), folder.path()), "found no files in *.tsv");
     let Err(error) = open(&at("a.arow")) else { panic!("a missing file was opened") };
