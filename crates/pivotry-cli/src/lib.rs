@@ -15,7 +15,7 @@ mod watch;
 use std::ffi::OsString;
 
 use clap::Parser;
-use pivotry::{Error, ErrorKind, Result};
+use pivotry::{Error, ErrorKind, Result, without_secrets};
 
 const FAILED_JOB: u8 = 1;
 /// The status that `clap` gives too.
@@ -41,8 +41,12 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
 /// Exits after printing the help, or what is wrong with the call.
 fn parse(arguments: &[OsString]) -> Result<commands::Program> {
     let command = arguments.get(1).and_then(|command| command.to_str()).unwrap_or_default();
-    commands::Program::try_parse_from(arguments)
-        .map_err(|refusal| synonyms::explain(&refusal, command).unwrap_or_else(|| refusal.exit()))
+    commands::Program::try_parse_from(arguments).map_err(|refusal| {
+        // A refusal quotes its argument, which may be a signed URL.
+        let shown = arguments.iter().map(|argument| without_secrets(&argument.to_string_lossy()));
+        let refusal = commands::Program::try_parse_from(shown).err().unwrap_or(refusal);
+        synonyms::explain(&refusal, command).unwrap_or_else(|| refusal.exit())
+    })
 }
 
 /// Keeps panics from printing, unless a backtrace is asked for. Decoders panic on some damaged files,

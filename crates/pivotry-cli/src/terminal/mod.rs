@@ -49,8 +49,8 @@ pub fn show_error(error: &Error) {
         Some(location) => snippet(&message, location),
         None => format!("{} {message}", style("error:").for_stderr().red().bold()),
     });
-    if let Some(help) = error.help() {
-        say(&format!("{} {}", style("help:").for_stderr().cyan().bold(), escaped(help)));
+    if let Some(help) = error.help().map(without_secrets) {
+        say(&format!("{} {}", style("help:").for_stderr().cyan().bold(), escaped(&help)));
     }
 }
 

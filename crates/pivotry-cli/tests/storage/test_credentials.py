@@ -66,6 +66,7 @@ def test_a_signed_url_is_read_by_range_and_its_query_shows_nowhere(pivotry, s3, 
     assert (tmp_path / "out.csv").read_text().split() == ["file", url.split("?")[0]]
     shown += [pivotry.error("convert", url + "0"), pivotry.error("run", "bad.yaml"), pivotry.error("run", url)]
     shown += [pivotry.error("convert", "out.csv", "-o", url), pivotry.error("convert", f"s3://k:{SECRET}@shop/a")]
+    shown += [pivotry.error("run", "job.yaml", url), pivotry.error(url), pivotry.error("convert", "--from", url)]
     shown += [path.read_text("latin-1") for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".yaml"]
     assert not [text for text in shown if url[-64:] in text or KEY in text or SECRET in text]
 

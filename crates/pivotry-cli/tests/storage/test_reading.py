@@ -94,7 +94,7 @@ def test_ctrl_c_stops_a_read_from_a_silent_server(pivotry, proxy):
     asked, ended = threading.Event(), threading.Event()
     proxy.answer = lambda request: (asked.set(), ended.wait(), None)[-1]
     with pivotry.start([pivotry.path, "convert", "s3://shop/a.csv"]) as process:
-        asked.wait()
+        assert asked.wait(120)
         process.send_signal(signal.SIGINT)
         assert "cancelled" in process.communicate()[1]
     ended.set()

@@ -44,7 +44,7 @@ def test_ctrl_c_takes_an_upload_back(pivotry, proxy, folder, copy):
     hang = lambda: (reached.set(), ended.wait(), None)[-1]
     proxy.answer = lambda request: hang() if "partNumber=3" in request.path else request.forward()
     with pivotry.start([pivotry.path, *copy]) as process:
-        reached.wait()
+        assert reached.wait(120)
         assert folder.uploads()
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
