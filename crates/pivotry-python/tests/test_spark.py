@@ -199,8 +199,14 @@ def test_row_steps_keep_sparks_types(spark, frame):
     assert result.dtypes == others.dtypes
 
 
-def test_times_are_in_the_sessions_zone(spark):
-    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+def test_a_column_that_arrow_lacks_is_named(spark):
+    with pytest.raises(pivotry.SchemaError, match="the column 'term', which is interval year"):
+        pivotry.spark.convert(spark.sql("SELECT interval 1 year AS term"))
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "GMT+8", "UTC+05:30"])
+def test_times_are_in_the_sessions_zone(spark, zone):
+    spark.conf.set("spark.sql.session.timeZone", zone)
     try:
         late = spark.sql("SELECT timestamp '2025-01-31 20:00:00Z' AS at")
         assert pivotry.spark.pivot(late, by=[], on="cast(at as date)").columns == ["2025-02-01"]
@@ -277,3 +283,9 @@ def test_what_cannot_run_there_is_refused_by_name(frame, step, words):
 def test_an_output_is_left_to_spark(frame, tmp_path):
     with pytest.raises(pivotry.JobError, match="`output` does not apply on a cluster"):
         pivotry.convert(frame, output=tmp_path / "out.parquet")
+
+
+def test_a_name_like_a_parameter_reaches_the_tasks_as_it_is(spark):
+    frame = spark.createDataFrame([("${x}", 1), ("x", 2)], ["k", "${y}"])
+    result = pivotry.spark.pivot(frame, by="${y}", on="k", where="k = '${x}'")
+    assert result.toArrow().to_pylist() == [{"${y}": 1, "${x}": 1}]

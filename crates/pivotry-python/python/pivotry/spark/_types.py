@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
@@ -32,7 +33,23 @@ _WIDER = {
 def to_arrow(frame: DataFrame) -> pa.Schema:
     """Timestamps are in the session's zone, so that dates and hours are those that Spark shows."""
     zone = str(frame.sparkSession.conf.get("spark.sql.session.timeZone"))
-    return to_arrow_schema(frame.schema, timezone=zone.removeprefix("GMT") if zone[3:4] in ("+", "-") else zone)
+    zone = _as_offset(zone) or zone
+
+    def in_arrow(field: StructField) -> pa.Field:
+        try:
+            return to_arrow_schema(StructType([field]), timezone=zone).field(0)
+        except TypeError:
+            cause = f"Spark cannot hand over the column '{field.name}', which is {field.dataType.simpleString()}"
+            raise error("Schema", cause, "cast it or drop it, with the frame's own methods") from None
+
+    return pa.schema(map(in_arrow, frame.schema))
+
+
+def _as_offset(zone: str) -> str | None:
+    """A fixed offset in Arrow's one spelling. Spark has many, such as `GMT+8` and `Z`."""
+    if offset := re.fullmatch(r"(?:GMT|UTC?)?([+-])(\d\d?)(?::?(\d\d?))?", zone):
+        return f"{offset[1]}{offset[2]:0>2}:{offset[3] or 0:0>2}"
+    return "UTC" if zone in ("Z", "UT") else None
 
 
 def to_spark(schema: pa.Schema) -> tuple[StructType, Callable[[pa.RecordBatch], pa.RecordBatch]]:
