@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pivotry::{Error, Result, Step};
+use pivotry::{Error, Result};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,8 +33,7 @@ impl Job {
         pivotry::Job::from_file(path, &params).map(Self).map_err(raise)
     }
 
-    /// The job with the keys that `options` sets in place of its own. Of the steps in `options`, filters
-    /// go before its own and the others after them.
+    /// The job with the keys that `options` sets in place of its own, and the steps of `options` first.
     fn changed(
         &self,
         options: &Self,
@@ -42,8 +41,6 @@ impl Job {
         output: Option<PathBuf>,
     ) -> PyResult<Self> {
         let (own, options) = (self.0.clone(), options.0.clone());
-        let (first, last): (Vec<_>, _) =
-            options.steps.into_iter().partition(|step| matches!(step, Step::Filter(_)));
         let data = options.tables.data.or(own.tables.data);
         Ok(Self(pivotry::Job {
             input: input.unwrap_or(own.input),
@@ -52,9 +49,16 @@ impl Job {
             read: overlaid(own.read, &options.read).map_err(raise)?,
             write: overlaid(own.write, &options.write).map_err(raise)?,
             timezone: options.timezone.or(own.timezone),
-            steps: [first, own.steps, last].concat(),
+            steps: [options.steps, own.steps].concat(),
             ..own
         }))
+    }
+
+    /// The job with the steps of another after its own.
+    fn followed_by(&self, last: &Self) -> Self {
+        let mut job = self.0.clone();
+        job.steps.extend_from_slice(&last.0.steps);
+        Self(job)
     }
 
     #[getter]

@@ -120,3 +120,31 @@ def test_what_arrow_lacks_is_refused(column):
 def test_what_is_no_source_is_refused(source):
     with pytest.raises(TypeError, match="source"):
         pivotry.convert(source)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (pa.array([2**31 - 1], pa.date32()), "out of range"),
+        (pa.array([[3_000_000]], pa.list_(pa.date32())), "out of range"),
+        (pa.array([-(2**63)], pa.timestamp("us")), "out of range"),
+        (pa.array([1001], pa.time64("ns")), "nanoseconds"),
+        (pa.StructArray.from_arrays([[1], [2]], ["a", "a"]), "same name"),
+        (pa.array([(1, 2, 3)], pa.month_day_nano_interval()), "interval"),
+    ],
+)
+def test_what_pandas_cannot_hold_is_refused(values, cause):
+    stream = pivotry.convert(pa.chunked_array([pa.StructArray.from_arrays([values], ["x"])]))
+    with pytest.raises(pivotry.DataError, match=f"pandas cannot hold the column 'x': .*{cause}"):
+        stream.to_pandas()
+
+
+def test_a_series_is_no_frame():
+    for series in (pd.Series([1]), pl.Series([1])):
+        with pytest.raises(TypeError, match="to_frame"):
+            pivotry.convert(series)
+
+
+def test_null_rows_do_not_become_zeros():
+    with pytest.raises(pivotry.DataError, match="an array with nulls is no table"):
+        pivotry.convert(pa.chunked_array([[{"a": 1}, None]]))

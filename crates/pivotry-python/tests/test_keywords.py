@@ -141,6 +141,7 @@ def test_mistakes_are_named(sales, keywords, kind, words):
         ("leave it out with --skip-units", "leave it out with skip_units=True"),
         ("--skip-footer 0 keeps it", "skip_footer=0 keeps it"),
         ("--partition-by writes a folder", "`partition_by` writes a folder"),
+        ("with --table NAME=PATH;", "with tables={'NAME': 'PATH'};"),
         ("with --from json", "with from_='json'"),
         ("name files with -i and -o", "name files with `source` and `output`"),
         ("it's the value 'x --agg y' in a--b", "it's the value 'x --agg y' in a--b"),
@@ -171,3 +172,26 @@ def test_the_result_is_selected_before_it_is_filtered():
     orders = pa.table({"item": [{"units": 1}, {"units": 3}]})
     result = pivotry.aggregate(orders, by="item", flatten=True, select="item.units * 2 as n", having="n > 2")
     assert result.to_pylist() == [{"n": 6}]
+
+
+def test_having_filters_the_result_and_where_the_input(sales):
+    summed = {"by": "store", "agg": "sum(amount) as amount"}
+    assert pivotry.aggregate(sales, **summed, having="amount > 20").to_pylist() == [{"store": "Quay", "amount": 50}]
+    both = pivotry.aggregate(sales, **summed, where="amount < 20", having=["amount > 8", "amount < 12"])
+    assert both.to_pylist() == [{"store": "Quay", "amount": 10}]
+
+
+@pytest.mark.parametrize("keyword", ["where", "having"])
+def test_a_mask_is_no_condition(sales, keyword):
+    mask = [True, False, True, True]
+    for given in (mask, pa.array(mask)):
+        with pytest.raises(TypeError, match=f"`{keyword}` takes a condition as text"):
+            pivotry.convert(sales, **{keyword: given})
+
+
+def test_an_exception_shows_no_secret_of_a_url(sales):
+    url = "https://me:hush@localhost/a.csv?sig=hush"
+    for steps in ([{"sql": f"SELECT * FROM '{url}'"}], [{"limit": url}]):
+        with pytest.raises(pivotry.JobError, match="localhost/a.csv") as caught:
+            pivotry.run(steps, sales)
+        assert "hush" not in str(caught.value)

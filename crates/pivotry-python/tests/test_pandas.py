@@ -85,6 +85,31 @@ def test_an_index_counts_if_it_holds_data():
     assert names(frame.set_axis(pd.date_range("2025", periods=3))) == ["index", "store", "month", "n"]
 
 
+def test_numbers_that_group_the_rows_are_data():
+    frame = pd.DataFrame({"n": [1]})
+    stacked = pd.concat([frame, frame], keys=[2024, 2025])
+    assert pivotry.convert(stacked).to_dict("list") == {"level_0": [2024, 2025], "n": [1, 1]}
+
+
+def test_an_index_does_not_take_the_place_of_a_column():
+    counted = pd.DataFrame({"n": [5, 5, 7]}).groupby("n").agg({"n": "count"})
+    with pytest.raises(pivotry.SchemaError, match="'n' is both a level of the index and a column"):
+        pivotry.aggregate(counted, agg="sum(n)")
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (pd.to_datetime(["2025-01-01", "2025-02-01"]), ["2025-01-01T00:00:00", "2025-02-01T00:00:00"]),
+        (pd.period_range("2025-01", periods=2, freq="M"), ["2025-01", "2025-02"]),
+        (pd.MultiIndex.from_product([["n"], ["min", "max"]]), ["n_min", "n_max"]),
+    ],
+)
+def test_a_frames_own_labels_name_its_columns(labels, names):
+    frame = pd.DataFrame([[1, 2]], columns=labels)
+    assert pivotry.unpivot(frame, columns=frame.columns)["variable"].tolist() == names
+
+
 def test_labels_become_text():
     frame = pd.DataFrame({"town": ["Oake"], 2024: [5], 2025: [7]})
     assert pivotry.unpivot(frame, columns=[2024, 2025], names_to="year:integer")["year"].tolist() == [2024, 2025]
@@ -116,6 +141,8 @@ def test_a_map_is_a_dict():
         ((1, "1"), "int and str"),
         ((BIG, 0.5), "rounded"),
         ((True, 2), "booleans"),
+        ((True, decimal.Decimal(2)), "booleans"),
+        (({1: "a", "1": "b"},), "keys that are not text"),
         ((datetime.date(2025, 1, 1), datetime.datetime(2025, 1, 1, 3)), "dates and times"),
         (([1], ["a"]), "int and str"),
         (("\ud800", "a"), "Unicode"),

@@ -80,8 +80,10 @@ def test_ctrl_c_stops_a_run_and_leaves_no_file(python, tmp_path):
         wide = pa.table({{"a": [list(range(10_000))] * 100, "b": [list(range(10_000))] * 100}})
         wide = pa.concat_tables([wide] * 100)
         steps = [{{"explode": {{"column": name}}}} for name in "ab"] + [{{"aggregate": {{"agg": "sum(a + b)"}}}}]
-        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        # A job in the background starts with the signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
+            threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
             pivotry.run(steps, wide, output={str(tmp_path / "out.parquet")!r})
         except KeyboardInterrupt:
             print(len(pivotry.convert(wide.slice(0, 3))))

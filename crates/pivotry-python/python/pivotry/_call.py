@@ -10,6 +10,7 @@ from typing import Any
 
 from . import _frames, _native
 from ._errors import error
+from ._labels import label_text
 from ._options import Options, Path, ReadOptions, Settings, WriteOptions
 
 _NO_OPTIONS = _native.Job('{"steps": []}')
@@ -36,6 +37,8 @@ def call(job: _native.Job, source: Any, options: Mapping[str, Any], reset: bool 
         raise error("Job", f"`{min(for_files)}` says how files are read, but the source is no path")
     if paths is not None or given:
         job = job.changed(_as_job(given), paths, path(given["output"]) if "output" in given else None)
+    if last := _steps_for_result(given):
+        job = job.followed_by(_native.Job(to_json({"steps": last})))
     if _frames.is_a(source, "pyspark.sql", "DataFrame"):
         if for_output := given.keys() & {"output", *WriteOptions.__optional_keys__}:
             raise error("Job", f"`{min(for_output)}` does not apply on a cluster", "use the result's own `write`")
@@ -63,12 +66,16 @@ def _plain(value: object) -> object:
         return None
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
+    if _frames.is_a(value, "pandas", "MultiIndex"):
+        return [label_text(label) for label in value]  # type: ignore[attr-defined]
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):
         raise TypeError("a set has no order: give a list")
     if _frames.is_a(value, "numpy", "datetime64") or _frames.is_a(value, "decimal", "Decimal"):
         return str(value)
+    if _frames.is_a(value, "pandas", "Period") or _frames.is_a(value, "pandas", "Interval"):
+        return label_text(value)
     if _frames.is_a(value, "numpy", "generic"):
         return value.item()  # type: ignore[attr-defined]
     if hasattr(value, "to_pylist"):
@@ -90,21 +97,29 @@ def _paths(source: Any) -> list[str] | None:
     return [path(each) for each in paths] if all(isinstance(each, str | os.PathLike) for each in paths) else None
 
 
-def _filters(conditions: str | Iterable[str]) -> list[dict[str, Any]]:
-    return [{"filter": condition} for condition in ([conditions] if isinstance(conditions, str) else conditions)]
+def _filters(given: Mapping[str, Any], keyword: str) -> list[dict[str, Any]]:
+    conditions = given.get(keyword, [])
+    conditions = conditions if isinstance(conditions, list | tuple) else [conditions]
+    # A job would take each boolean of a mask as a condition on all the rows.
+    if not all(isinstance(condition, str) for condition in conditions):
+        raise TypeError(f"`{keyword}` takes a condition as text, such as 'amount > 0', or a list of those")
+    return [{"filter": condition} for condition in conditions]
+
+
+def _steps_for_result(given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [
+        *([{"flatten": []}] if given.get("flatten") else []),
+        *([{"select": given["select"]}] if "select" in given else []),
+        *_filters(given, "having"),
+        *({key: given[key]} for key in ("sort", "limit") if key in given),
+    ]
 
 
 def _as_job(given: Mapping[str, Any]) -> _native.Job:
     if given.keys() <= {"output", *Settings._fields}:
         return _NO_OPTIONS
     job = {
-        "steps": [
-            *_filters(given.get("where", [])),
-            *([{"flatten": []}] if given.get("flatten") else []),
-            *([{"select": given["select"]}] if "select" in given else []),
-            *_filters(given.get("having", [])),
-            *({key: given[key]} for key in ("sort", "limit") if key in given),
-        ],
+        "steps": _filters(given, "where"),
         "read": _as_keys({key: given.get(key) for key in ReadOptions.__optional_keys__}),
         "write": _as_keys({key: given.get(key) for key in WriteOptions.__optional_keys__}),
         "tables": {"data": given.get("data")},

@@ -68,7 +68,7 @@ _QUOTED = r"""'[^']*'|"[^"]*\""""
 _FLAG = re.compile(
     rf"""(?<!\w)(?:{_QUOTED})
     | (?P<lead>\b(?:with|as|or|example|else)\ )?(?<![^\s(])-(?:-(?P<long>[a-z][a-z-]*[a-z])|(?P<short>[io])\b)
-      (?:\ (?P<value>{_QUOTED}|\d+\b|[A-Z]+\b|(?(lead)(?!(?:or|and)\b)[^\s,;]+|(?!))))?""",
+      (?:\ (?P<value>{_QUOTED}|\d+\b|[A-Z]+(?:=[A-Z]+)?\b|(?(lead)(?!(?:or|and)\b)[^\s,;]+|(?!))))?""",
     re.VERBOSE,
 )
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _native, _report
-from ._errors import warn
+from ._errors import error, warn
 from ._options import Settings
 from ._stream import Stream
 
@@ -54,6 +54,11 @@ def _open(source: Any) -> tuple[_native.Source, Callable[[Any], Any]]:
 
         table, origins = to_table(source)
         return ("frame", table), lambda table: to_frame(table, origins)
+    if is_a(source, "pandas", "Series") or is_a(source, "polars", "Series"):
+        raise TypeError("a Series is a single column: give its to_frame()")
+    # Arrow's C interface would give the fields of a null row whatever bytes lie beneath it.
+    if (is_a(source, "pyarrow", "Array") or is_a(source, "pyarrow", "ChunkedArray")) and source.null_count:
+        raise error("Data", "an array with nulls is no table", "make it a column, as in pyarrow.table({'x': array})")
     if isinstance(source, Stream):
         return ("batches", (source, iter(source))), _as_it_is
     if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):

@@ -13,6 +13,7 @@ import pandas as pd
 
 from . import _native
 from ._errors import error
+from ._labels import label_text
 from ._native import Column
 
 #: The digits of Arrow's usual decimal.
@@ -35,9 +36,9 @@ class _Unfit(Exception):
 
 def to_table(frame: Any) -> tuple[_native.Table, dict[str, Origin]]:
     """The frame's columns, after those levels of its index that hold data."""
-    columns, origins = [], {}
-    for label, values in [*_index_levels(frame), *frame.items()]:
-        name = "_".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
+    columns, origins = [], dict[str, Origin]()
+    own = [(label_text(label), values) for label, values in frame.items()]
+    for name, values in [*_index_levels(frame.index, own), *own]:
         labelled: dict[str, Any] = {}
         try:
             column = _column(values.array, labelled)
@@ -46,21 +47,25 @@ def to_table(frame: Any) -> tuple[_native.Table, dict[str, Origin]]:
             what = cause if isinstance(cause, _Unfit) else "holds text that is not valid Unicode"
             raise error("Data", f"the column '{name}' {what}", help) from None
         columns.append((name, column))
-        origins[name] = Origin(values.dtype, column.kind, labelled)
+        origins.setdefault(name, Origin(values.dtype, column.kind, labelled))
     return _native.table(columns, len(frame)), origins
 
 
-def _index_levels(frame: Any) -> list[tuple[Any, Any]]:
-    """Integers with no name only number the rows."""
-    index, levels = frame.index, []
-    for level, name in enumerate(index.names):
+def _index_levels(index: Any, columns: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Those that are no column too. A last level of integers with no name only numbers the rows."""
+    levels = []
+    for level, label in enumerate(index.names):
         values = index.get_level_values(level)
-        if name is None and (values.dtype.kind in "iu" or index.empty and values.dtype == object):
+        are_numbers = values.dtype.kind in "iu" or index.empty and values.dtype == object
+        if label is None and are_numbers and level == index.nlevels - 1:
             continue
-        if name is None:
-            name = "index" if index.nlevels == 1 else f"level_{level}"
-        if name not in frame.columns or not values.equals(pd.Index(frame[name])):
+        name = label_text(label) if label is not None else "index" if index.nlevels == 1 else f"level_{level}"
+        namesake = next((column for own, column in columns if own == name), None)
+        if namesake is None:
             levels.append((name, values))
+        elif not values.equals(pd.Index(namesake)):
+            cause = f"'{name}' is both a level of the index and a column with other values"
+            raise error("Schema", cause, "rename the level with rename_axis(), or drop it with reset_index(drop=True)")
     return levels
 
 
@@ -150,9 +155,13 @@ def _booleans(values: list[Any], nulls: Any) -> Column:
     return _of_numpy(np.array([bool(value) for value in values]), nulls)
 
 
-def _numbers(values: list[Any], nulls: Any) -> Column:
-    if any(isinstance(value, bool) for value in values):
+def _refuse_booleans(numbers: list[Any]) -> None:
+    if any(isinstance(number, bool) for number in numbers):
         raise _Unfit("holds both numbers and booleans")
+
+
+def _numbers(values: list[Any], nulls: Any) -> Column:
+    _refuse_booleans(values)
     numbers = [value.item() if isinstance(value, np.generic) else 0 if value is None else value for value in values]
     if all(isinstance(number, int) for number in numbers):
         for dtype in (np.int64, np.uint64):
@@ -165,6 +174,7 @@ def _numbers(values: list[Any], nulls: Any) -> Column:
 
 
 def _decimals(values: list[Any], nulls: Any) -> Column:
+    _refuse_booleans(values)
     numbers = [decimal.Decimal(value or 0) for value in values]
     if not all(number.is_finite() for number in numbers):
         raise _Unfit("holds an infinite decimal")
@@ -214,7 +224,9 @@ def _lists(values: list[Any], nulls: Any) -> Column:
 
 def _structs(values: list[Any], nulls: Any) -> Column:
     keys = dict.fromkeys(key for value in values if value for key in value)
-    fields = [(str(key), _of_objects([value.get(key) if value else None for value in values])) for key in keys]
+    if not all(isinstance(key, str) for key in keys):
+        raise _Unfit("holds dicts with keys that are not text")
+    fields = [(key, _of_objects([value.get(key) if value else None for value in values])) for key in keys]
     return Column("struct", len(values), _valid(nulls), [], fields)
 
 

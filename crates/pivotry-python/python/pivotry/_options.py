@@ -60,10 +60,10 @@ class Options(ReadOptions, WriteOptions, total=False):
         temp_dir: The folder for those; by default the system's.
     """
 
-    where: str | Iterable[str] | None
+    where: str | list[str] | tuple[str, ...] | None
     flatten: bool | None
     select: Items | None
-    having: str | Iterable[str] | None
+    having: str | list[str] | tuple[str, ...] | None
     sort: Items | None
     limit: int | None
     timezone: str | None

@@ -25,9 +25,12 @@ def to_frame(table: _native.Table, origins: Mapping[str, Origin]) -> Any:
     arrays = {}
     for column in _native.columns(table):
         origin = origins.get(column.name)
-        array = (
-            _as_arrow(column) if is_arrow else _array(column, origin if origin and origin.kind == column.kind else None)
-        )
+        origin = origin if origin and origin.kind == column.kind else None
+        try:
+            array = _as_arrow(column) if is_arrow else _array(column, origin)
+        except ValueError as cause:
+            message = f"pandas cannot hold the column '{column.name}': {cause}"
+            raise error("Data", message, "write cast(... as text), or take the result as Arrow") from None
         # pandas would guess at a bare array of objects.
         arrays[column.name] = pd.Series(array, dtype=object, copy=False) if array.dtype == object else array
     return pd.DataFrame(arrays, copy=False)
@@ -63,7 +66,15 @@ def _array(column: Column, origin: Origin | None = None) -> Any:
         return masked(values, np.zeros(len(values), bool) if nulls is None else nulls)
     if nulls is not None:
         np.putmask(values, nulls, values.dtype.type("nat" if values.dtype.kind in "mM" else "nan"))
+    if values.dtype.kind in "mM":
+        _check_none_lost(int(np.count_nonzero(np.isnat(values))), nulls)
     return pd.array(values).tz_localize("UTC").tz_convert(column.zone) if column.zone else values
+
+
+def _check_none_lost(missing: int, nulls: Any) -> None:
+    """Refuses values that have become null on their way, as DuckDB's date `infinity` would."""
+    if missing > (0 if nulls is None else np.count_nonzero(nulls)):
+        raise ValueError("a date or time is out of range")
 
 
 def _values(column: Column) -> Any:
@@ -100,11 +111,18 @@ def _objects(column: Column) -> list[Any]:
     """Python's values, with `None` for null."""
     kind, values = column.kind, list[Any]()
     if kind == "interval":
-        raise error("Schema", f"pandas has no type for the interval '{column.name}'", "write cast(... as text)")
-    if kind in ("text", "object"):
+        raise ValueError("it has no type for an interval")
+    if kind == "text":
         return column.objects()
+    if kind == "object":
+        values = column.objects()
+        _check_none_lost(sum(value is None for value in values), column.nulls())
+        return values
     if kind == "struct":
-        fields = {field.name: _objects(field) for field in column.parts()}
+        parts = column.parts()
+        fields = {field.name: _objects(field) for field in parts}
+        if len(fields) < len(parts):
+            raise ValueError("two fields of a struct have the same name")
         values = [{name: field[row] for name, field in fields.items()} for row in range(len(column))]
     elif kind in ("list", "map"):
         offsets, items = column.parts()

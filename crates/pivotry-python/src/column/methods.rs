@@ -5,9 +5,10 @@ use std::sync::Arc;
 use numpy::{PyArray1, PyReadwriteArray1};
 use pivotry::arrow::array::{Array, ArrayRef, AsArray, Int64Array, new_empty_array};
 use pivotry::arrow::compute::{cast, concat};
-use pivotry::arrow::datatypes::{DataType, Field, TimeUnit};
+use pivotry::arrow::datatypes::{DataType, Field, Time64NanosecondType, TimeUnit};
 use pivotry_base::coded::{unwrapped, value_type};
 use pivotry_base::types::{is_text, list_item};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use pyo3_arrow::{PyArray, PyChunkedArray};
@@ -116,10 +117,15 @@ impl Column {
         Ok(())
     }
 
-    /// The values of a flat type as Python's.
+    /// The values of a flat type as Python's. A date or time out of all range becomes `None`.
     fn objects<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         if !is_text(self.field.data_type()) {
-            let whole = Bound::new(py, PyArray::from_array_ref(self.whole()?))?;
+            let whole = self.whole()?;
+            let times = whole.as_primitive_opt::<Time64NanosecondType>();
+            if times.is_some_and(|times| times.iter().flatten().any(|time| time % 1000 != 0)) {
+                return Err(PyValueError::new_err("a time of day has nanoseconds"));
+            }
+            let whole = Bound::new(py, PyArray::from_array_ref(whole))?;
             return whole.into_any().call_method0("to_pylist");
         }
         let texts = PyList::empty(py);
