@@ -11,6 +11,7 @@ use pivotry_kernels::expr::{self as kernel, Clock, ScalarFunction, Value};
 
 use super::computed::Computed;
 use super::scope::{Scope, described, refused};
+use super::time::nanos::is_fine;
 use super::types;
 
 /// A function's names, and what it makes of a call.
@@ -21,6 +22,8 @@ pub struct Function(pub &'static [&'static str], pub fn(Call) -> Result<Expr>);
 pub enum Wants {
     /// Any value, in its [usual](types::usual) layout.
     Any,
+    /// The same, but with any timestamps in microseconds.
+    Coarse,
     Bool,
     /// An `Int32`.
     Int,
@@ -92,7 +95,7 @@ impl<'a> Call<'a> {
     }
 
     /// Converts one argument.
-    pub fn wants(self, at: usize, wants: Wants) -> Result<Self> {
+    pub fn wants(mut self, at: usize, wants: Wants) -> Result<Self> {
         use DataType::*;
         self.counts(at < self.args.len())?;
         let given = self.kind(at);
@@ -101,6 +104,7 @@ impl<'a> Call<'a> {
         let is_time = is_loose || matches!(given, Date32 | Timestamp(..));
         let (fits, to, what) = match wants {
             Wants::Any => (true, given, ""),
+            Wants::Coarse => (true, types::coarse(&given), ""),
             Wants::Bool => (matches!(given, Null | Boolean), Boolean, "a boolean"),
             Wants::Int => (is_number, Int32, "a number"),
             Wants::Long => (is_number, Int64, "a number"),
@@ -109,13 +113,18 @@ impl<'a> Call<'a> {
             Wants::Text => (!given.is_nested(), Utf8, "a string"),
             Wants::Bytes => (is_loose || given == Binary, Binary, "a string or binary"),
             Wants::Date => (is_time, Date32, "a date"),
-            Wants::Time if given == types::WALL_TIME => (true, given, ""),
+            Wants::Time if matches!(given, Timestamp(_, None)) => (true, types::WALL_TIME, ""),
             Wants::Time => (is_time, self.scope.settings.timestamp(), "a timestamp"),
             Wants::List if given.is_null() => (true, types::list_of(Utf8), ""),
             Wants::List => (matches!(given, List(_)), given, "an array"),
             Wants::Map if given.is_null() => (true, types::map_of(Utf8, Utf8), ""),
             Wants::Map => (matches!(given, Map(..)), given, "a map"),
         };
+        // Such a function reads no finer part of a time, or is `moving` it.
+        if wants == Wants::Time && is_fine(&self.types[at]) {
+            self.args[at] = self.scope.try_cast(std::mem::take(&mut self.args[at]), &to)?;
+            self.types[at] = to.clone();
+        }
         if fits { self.cast(at, &to) } else { Err(self.mismatch(at, what)) }
     }
 

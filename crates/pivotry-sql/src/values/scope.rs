@@ -8,6 +8,7 @@ use pivotry_base::{Error, Result};
 
 use super::call::{Call, Function};
 use super::computed::Computed;
+use super::time::nanos::is_fine;
 use super::{Settings, aggregate, operators, scalar, types};
 
 /// Builds expressions with Spark's meaning. Each has its final type, and needs no later coercion.
@@ -51,7 +52,12 @@ impl<'a> Scope<'a> {
         let exprs = exprs.into_iter().map(|expr| self.sorted_interval(expr));
         let exprs = exprs.collect::<Result<Vec<_>>>()?;
         let given = exprs.iter().map(|expr| self.type_of(expr)).collect::<Result<Vec<_>>>()?;
-        let common = types::common_type(&given).ok_or_else(|| no_common_type(&given))?;
+        let mut common = types::common_type(&given).ok_or_else(|| no_common_type(&given))?;
+        // Nanoseconds give way, with a warning, to a constant such as the year 9999.
+        let mut constants = exprs.iter().filter(|expr| expr.as_literal().is_some());
+        if is_fine(&common) && !constants.all(|constant| self.is_constant_of(constant, &common)) {
+            common = types::coarse(&common);
+        }
         exprs.into_iter().map(|expr| self.cast(expr, &common)).collect()
     }
 

@@ -45,8 +45,18 @@ pub fn item_type(list: &DataType) -> Option<&DataType> {
 }
 
 /// The one layout in which functions get the values of a type. Unsigned integers widen, as they do
-/// when Spark reads them.
+/// when Spark reads them. Timestamps are in microseconds, unless they have nanoseconds.
 pub fn usual(data_type: &DataType) -> DataType {
+    laid_out(data_type, TimeUnit::Nanosecond)
+}
+
+/// The same with every timestamp in microseconds, as Spark has them.
+pub fn coarse(data_type: &DataType) -> DataType {
+    laid_out(data_type, TimeUnit::Microsecond)
+}
+
+fn laid_out(data_type: &DataType, finest: TimeUnit) -> DataType {
+    let usual = |inner: &DataType| laid_out(inner, finest);
     match value_type(data_type) {
         UInt8 => Int16,
         UInt16 => Int32,
@@ -58,7 +68,9 @@ pub fn usual(data_type: &DataType) -> DataType {
         }
         LargeUtf8 | Utf8View => Utf8,
         Date64 => Date32,
-        Timestamp(_, zone) => Timestamp(TimeUnit::Microsecond, zone.clone()),
+        Timestamp(unit, zone) => {
+            Timestamp((*unit).clamp(TimeUnit::Microsecond, finest), zone.clone())
+        }
         Duration(_) => ELAPSED,
         Struct(fields) => struct_of(fields, fields.iter().map(|field| usual(field.data_type()))),
         bytes if is_binary(bytes) => Binary,
@@ -135,9 +147,10 @@ pub fn wider(left: &DataType, right: &DataType) -> Option<DataType> {
         }
         _ if left.is_numeric() && right.is_numeric() => Float64,
         (Utf8, other) | (other, Utf8) if other.is_numeric() || other.is_temporal() => Utf8,
-        (time @ Timestamp(_, Some(_)), Timestamp(..) | Date32)
-        | (Timestamp(..) | Date32, time @ Timestamp(..)) => time.clone(),
-        (Timestamp(..), Date32) => left.clone(),
+        (Timestamp(unit, zone), Timestamp(other_unit, other_zone)) => {
+            Timestamp(*unit.max(other_unit), zone.clone().or_else(|| other_zone.clone()))
+        }
+        (time @ Timestamp(..), Date32) | (Date32, time @ Timestamp(..)) => time.clone(),
         (&DAYS, &ELAPSED) | (&ELAPSED, &DAYS) => ELAPSED,
         _ if is_interval(left) && is_interval(right) => MIXED,
         (List(a), List(b)) => list_of(wider(a.data_type(), b.data_type())?),

@@ -234,3 +234,80 @@ fn functions_of_your_own_work_everywhere() {
         ["1", "12", "23"]
     );
 }
+
+/// One row: `a` and `b` are 1 and 2 nanoseconds past a microsecond, in no zone and in UTC.
+fn nanoseconds(values: &str) -> Run {
+    let time = |past: i64, zone: Option<&str>| {
+        let ticks = Int64Array::from(vec![1_700_000_000_123_456_000 + past]);
+        cast(&ticks, &DataType::Timestamp(TimeUnit::Nanosecond, zone.map(Into::into))).unwrap()
+    };
+    let columns = [("a", time(1, None)), ("b", time(2, Some("UTC")))];
+    over(&RecordBatch::try_from_iter(columns).unwrap(), &format!("SELECT {values} FROM t"))
+}
+
+#[test]
+fn timestamps_keep_their_nanoseconds() {
+    let values = [
+        "min(a)",
+        "first(a)",
+        "max(a) OVER ()",
+        "collect_set(a)[0]",
+        "percentile_approx(a, 0.5)",
+        "coalesce(a, b, now(), NULL)",
+        "CASE WHEN a < b THEN a ELSE current_date() END",
+        "least(a, b)",
+        "array_min(array(b, a))",
+        "map(1, a)[1]",
+        "CAST(a AS TIMESTAMP)",
+        "to_timestamp(a)",
+        "a + INTERVAL 1 DAY - INTERVAL 24 HOURS",
+        "timestampadd(DAY, 0, a)",
+        "convert_timezone('UTC', 'UTC', a)",
+        "(SELECT min(a) FROM (SELECT a FROM t UNION SELECT b FROM t))",
+    ];
+    for value in values {
+        let query = format!("string({value})");
+        assert_eq!(rows(nanoseconds(&query)), ["2023-11-14 22:13:20.123456001"], "{value}");
+        assert_eq!(nanoseconds(&query).collect().unwrap().1.warnings, [""; 0], "{value}");
+    }
+    let parts = "unix_timestamp(a), unix_micros(b), date(a), bigint(b), CAST(a AS DECIMAL(20, 9))";
+    let expected = "1700000000|1700000000123456|2023-11-14|1700000000|1700000000.123456001";
+    assert_eq!(rows(nanoseconds(parts)), [expected]);
+}
+
+#[test]
+fn nanoseconds_compare_exactly_with_times_of_any_year() {
+    let truths = [
+        "a < b",
+        "a = '2023-11-14 22:13:20.123456001'",
+        "a > TIMESTAMP '2023-11-14 22:13:20.123456'",
+        "b > date_trunc('microsecond', b)",
+        "a BETWEEN '0001-01-01' AND DATE '9999-12-31'",
+        "a < add_months(b, 12000)",
+        "a = string(a)",
+        "a NOT IN (b, TIMESTAMP '9999-12-31')",
+        "a NOT IN (SELECT b FROM t)",
+    ];
+    for truth in truths {
+        assert_eq!(rows(nanoseconds(truth)), ["true"], "{truth}");
+    }
+}
+
+#[test]
+fn nanoseconds_are_never_cut_in_silence() {
+    for value in ["coalesce(a, TIMESTAMP '9999-12-31')", "a - now()"] {
+        let warnings = nanoseconds(value).collect().unwrap().1.warnings;
+        assert_eq!(warnings, ["nanoseconds were cut to microseconds: a"], "{value}");
+    }
+    let beyond = nanoseconds("a + INTERVAL 500 YEARS").collect().map(drop);
+    assert_eq!(beyond.map_err(|error| error.kind()), Err(ErrorKind::Overflow));
+}
+
+#[test]
+fn numbers_in_json_keep_all_their_digits() {
+    let query = r#"SELECT j.a, j.b, j.c FROM (SELECT from_json(
+        '{"a": 1, "b": 0.12345678901234567890, "c": 123456789012345678901, "a": 123456789012345678901}',
+        'a DECIMAL(30, 0), b DECIMAL(21, 20), c STRING') AS j)"#;
+    let expected = "123456789012345678901|0.12345678901234567890|123456789012345678901";
+    assert_eq!(rows(run(query)), [expected]);
+}

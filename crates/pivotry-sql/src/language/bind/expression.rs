@@ -81,11 +81,7 @@ impl Scope<'_> {
             DataType::Timestamp(_, Some(_)) => &self.binder.settings.timestamp(),
             other => other,
         };
-        Ok(if is_try {
-            self.values().try_cast(value, to)?
-        } else {
-            self.values().cast(value, to)?
-        })
+        Ok(self.values().written_cast(value, to, is_try)?)
     }
 
     /// Unlike a cast, which gives null, this must succeed.

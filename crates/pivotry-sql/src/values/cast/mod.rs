@@ -12,9 +12,9 @@ use arrow::array::{
 };
 use arrow::compute::cast;
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{Decimal128Type, Field, Float64Type, Int64Type};
+use arrow::datatypes::{Decimal128Type, Field, Float64Type, Int64Type, TimeUnit};
 use datafusion::logical_expr::Expr;
-use pivotry_base::coded::{plain, unwrapped};
+use pivotry_base::coded::{plain, unwrapped, value_type};
 use pivotry_base::convert::{first_lost, quote};
 use pivotry_base::types::nanoseconds;
 use pivotry_base::{Error, ErrorKind, Notes, Result};
@@ -25,6 +25,7 @@ use super::computed::Computed;
 use super::decimals::{self, Rounding};
 use super::rows::{Output, retyped, texts, unreadable};
 use super::scope::{Scope, described};
+use super::time::nanos::{self, is_fine};
 use super::time::{DAY, SECOND, Span, clock};
 use super::types::{self, is_interval};
 
@@ -80,6 +81,7 @@ impl Caster {
 
     pub fn cast(&self, array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         let array = &unwrapped(array)?;
+        self.warn_of_cuts(array, to)?;
         let result = match (array.data_type(), to) {
             (from, _) if from == to => return Ok(Arc::clone(array)),
             (Null, _) => return Ok(new_null_array(to, array.len())),
@@ -93,6 +95,21 @@ impl Caster {
                     true => ticks(array, to, |time| Some(time.div_euclid(unit / from)))?,
                     false => cast(array, to)?,
                 }
+            }
+            (_, Timestamp(TimeUnit::Nanosecond, _)) => {
+                let micros = self.in_micros(array, to)?;
+                let result = nanos::refined(&micros, array, to)?;
+                return match first_lost(&micros, &result).filter(|_| self.notes.is_some()) {
+                    Some(row) => Err(nanos::out_of_reach(&micros, row)),
+                    None => Ok(result),
+                };
+            }
+            (from, _) if is_fine(from) && to.is_numeric() && !to.is_integer() => {
+                let seconds = ticks(array, &Decimal128(19, 9), |time| Some(i128::from(time)))?;
+                return self.cast(&seconds, to);
+            }
+            (from, _) if is_fine(from) && !value_type(to).is_string() => {
+                return self.cast(&self.in_micros(array, from)?, to);
             }
             (from, _) if from.is_nested() && to.is_nested() => return self.nested(array, to),
             (from, _)
@@ -120,6 +137,9 @@ impl Caster {
                 notes.warn(unreadable(&self.source, to));
             }
             (Some(_), _) if let Some(row) = first_lost(array, &result) => {
+                if is_fine(to) {
+                    return Err(nanos::out_of_reach(array, row));
+                }
                 let message = format!("{} does not fit {}", quote(array, row), types::name(to));
                 return Err(Error::new(ErrorKind::Overflow, message)
                     .with_help("cast to a wider type, or use try_cast to get null"));
@@ -127,6 +147,25 @@ impl Caster {
             _ => {}
         }
         Ok(result)
+    }
+
+    /// Values as timestamps in microseconds, in the zone of a type. Nanoseconds go without a warning.
+    fn in_micros(&self, array: &ArrayRef, like: &DataType) -> Result<ArrayRef> {
+        let notes = self.notes.clone().filter(|_| !is_fine(array.data_type()));
+        let caster = Self { zone: self.zone.clone(), notes, source: self.source.clone() };
+        caster.cast(array, &types::coarse(like))
+    }
+
+    fn warn_of_cuts(&self, array: &ArrayRef, to: &DataType) -> Result<()> {
+        if let Some(notes) = &self.notes
+            && let Timestamp(TimeUnit::Nanosecond, _) | Duration(TimeUnit::Nanosecond) =
+                array.data_type()
+            && let Timestamp(TimeUnit::Microsecond, _) | Duration(TimeUnit::Microsecond) = to
+            && nanos::past_micros(array)?.iter().any(|past| *past != 0)
+        {
+            notes.warn(format!("nanoseconds were cut to microseconds: {}", self.source));
+        }
+        Ok(())
     }
 
     /// A cast between usual types, if there is one, with null for each value that does not convert.

@@ -4,11 +4,13 @@ use std::fmt::{LowerExp, Write};
 
 use arrow::array::{Array, ArrayRef, AsArray, MapArray};
 use arrow::datatypes::DataType::{self, *};
-use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type, TimestampMicrosecondType};
+use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type, Int64Type};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use pivotry_base::Result;
 use pivotry_kernels::expr::Zone;
 
+use crate::values::rows::retyped;
+use crate::values::time::nanos::{MICRO, is_fine};
 use crate::values::time::{DAY, SECOND, Span, clock, pattern::Pattern};
 use crate::values::types::{self, is_interval};
 
@@ -28,12 +30,13 @@ pub fn writer<'a>(array: &'a ArrayRef, zone: &Zone) -> Result<Writer<'a>> {
             *text += &String::from_utf8_lossy(array.as_binary::<i32>().value(row))
         }),
         Timestamp(..) => {
-            let times = array.as_primitive::<TimestampMicrosecondType>();
+            let times = retyped(array, &Int64)?.as_primitive::<Int64Type>().clone();
+            let ticks = if is_fine(array.data_type()) { MICRO } else { 1 };
             let (clock, pattern) =
                 (clock(array.data_type(), zone), Pattern::new("yyyy-MM-dd HH:mm:ss")?);
             Box::new(move |row, text| {
-                pattern.write(times.value(row), clock, text);
-                fraction(times.value(row).rem_euclid(SECOND), text);
+                pattern.write(times.value(row).div_euclid(ticks), clock, text);
+                fraction(times.value(row).rem_euclid(SECOND * ticks) * (MICRO / ticks), text);
             })
         }
         Decimal128(_, scale @ 7..) => {
@@ -140,10 +143,10 @@ fn tiny(value: i128, scale: i8) -> Option<String> {
     (exponent < -6).then(|| format!("{sign}{first}{point}{rest}E{exponent}"))
 }
 
-/// The microseconds after a second, without trailing zeros.
-fn fraction(micros: i64, text: &mut String) {
-    if micros > 0 {
-        *text += format!(".{micros:06}").trim_end_matches('0');
+/// The nanoseconds after a second, without trailing zeros.
+fn fraction(nanos: i64, text: &mut String) {
+    if nanos > 0 {
+        *text += format!(".{nanos:09}").trim_end_matches('0');
     }
 }
 
@@ -152,7 +155,7 @@ fn interval(Span { months, micros }: Span, kind: &DataType) -> String {
     let (seconds, days) = (micros.unsigned_abs() / SECOND as u64, micros / DAY);
     let mut time =
         format!("{:02}:{:02}:{:02}", seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-    fraction((micros % SECOND).abs(), &mut time);
+    fraction((micros % SECOND).abs() * MICRO, &mut time);
     match *kind {
         types::MONTHS => format!("INTERVAL '{months}' MONTH"),
         types::DAYS => format!("INTERVAL '{days}' DAY"),

@@ -9,6 +9,7 @@ use pivotry_base::{Error, Result};
 use crate::values::call::Wants::{Bool, Text};
 use crate::values::call::{Call, Function};
 use crate::values::scope::{Scope, no_common_type};
+use crate::values::time::nanos::is_fine;
 use crate::values::types;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -56,6 +57,11 @@ fn membership(call: Call) -> Result<Expr> {
 fn comparable<'a>(call: Call<'a>, common: &DataType) -> Result<Call<'a>> {
     let scope = call.scope;
     let common = if common.is_null() { &Boolean } else { common };
+    let is_within_reach = |(arg, own)| is_fine(own) || scope.is_constant_of(arg, common);
+    if is_fine(common) && !call.args.iter().zip(&call.types).all(is_within_reach) {
+        let times = call.args.into_iter().map(|time| scope.exact_time(time, common));
+        return Call::new(scope, call.name, times.collect::<Result<_>>()?);
+    }
     let mut columns = (0..call.args.len()).filter(|&at| call.args[at].as_literal().is_none());
     if let (Some(column), None) = (columns.next(), columns.next())
         && let own = &call.types[column]

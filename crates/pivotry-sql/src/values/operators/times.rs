@@ -7,7 +7,7 @@ use pivotry_base::Result;
 
 use super::arithmetic::{Operator, checked};
 use crate::values::call::Call;
-use crate::values::call::Wants::{Any, Date, Double, Time};
+use crate::values::call::Wants::{Any, Coarse, Date, Double, Time};
 use crate::values::time::{DAY, Span};
 use crate::values::types::{DAYS, ELAPSED, MIXED, MONTHS, WALL_TIME, is_interval};
 
@@ -34,7 +34,7 @@ pub fn operate(mut call: Call, operator: Operator) -> Result<Expr> {
         }
         (Date32 | Timestamp(..), Add, Null) => moved(call.cast(1, &ELAPSED)?, operator),
         (Date32 | Timestamp(..) | Null | Utf8, Subtract, Date32 | Timestamp(..) | Null | Utf8) => {
-            let call = call.takes(&[Time, Time])?.unified()?;
+            let call = call.takes(&[Coarse, Coarse])?.takes(&[Time, Time])?.unified()?;
             let clock = call.clock(0);
             call.gives(ELAPSED, move |row| {
                 row.fits(clock.shown(row.int(0))?.checked_sub(clock.shown(row.int(1))?))
@@ -65,11 +65,15 @@ pub fn operate(mut call: Call, operator: Operator) -> Result<Expr> {
 
 /// A time plus or minus an interval.
 fn moved(call: Call, operator: Operator) -> Result<Expr> {
-    let call = call.takes(&[Time, Any])?;
-    let (to, clock, sign) =
-        (call.kind(0), call.clock(0), if operator == Operator::Add { 1 } else { -1 });
-    call.gives(to, move |row| {
-        row.fits(Span::at(row.cell(1)).and_then(|span| span.times(sign)?.after(row.int(0), clock)))
+    call.moving(0, |call| {
+        let call = call.takes(&[Time, Any])?;
+        let (to, clock, sign) =
+            (call.kind(0), call.clock(0), if operator == Operator::Add { 1 } else { -1 });
+        call.gives(to, move |row| {
+            row.fits(
+                Span::at(row.cell(1)).and_then(|span| span.times(sign)?.after(row.int(0), clock)),
+            )
+        })
     })
 }
 

@@ -193,12 +193,16 @@ fn unit(call: &Call) -> Result<Span> {
 }
 
 fn add(call: Call) -> Result<Expr> {
-    let call = call.takes(&[Text, Long, Time])?;
-    let (to, clock, unit) = (call.kind(2), call.clock(2), unit(&call)?);
-    call.gives(to, move |row| {
-        let months = i32::try_from(row.int(1).saturating_mul(unit.months.into())).ok();
-        let span = months.zip(unit.micros.checked_mul(row.int(1)));
-        row.fits(span.and_then(|(months, micros)| Span { months, micros }.after(row.int(2), clock)))
+    call.moving(2, |call| {
+        let call = call.takes(&[Text, Long, Time])?;
+        let (to, clock, unit) = (call.kind(2), call.clock(2), unit(&call)?);
+        call.gives(to, move |row| {
+            let months = i32::try_from(row.int(1).saturating_mul(unit.months.into())).ok();
+            let span = months.zip(unit.micros.checked_mul(row.int(1)));
+            row.fits(
+                span.and_then(|(months, micros)| Span { months, micros }.after(row.int(2), clock)),
+            )
+        })
     })
 }
 

@@ -59,7 +59,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn cast(call: Call, to: &DataType) -> Result<Expr> {
-    call.means(|scope, [value]| scope.cast(value, to))
+    call.means(|scope, [value]| scope.written_cast(value, to, false))
 }
 
 /// Pairs of a condition and a result, then perhaps the result for all other rows.

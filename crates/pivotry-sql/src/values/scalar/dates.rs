@@ -51,6 +51,7 @@ pub const FUNCTIONS: &[Function] = &[
             false => read(call.or(1, USUAL_PATTERN), &scope.settings.timestamp())?,
         };
         Call::new(scope, "unix_timestamp", vec![time])?
+            .takes(&[Time])?
             .gives(Int64, |row| Some(row.int(0) / SECOND))
     }),
     Function(&["unix_seconds"], |call| since_epoch(call, SECOND)),
@@ -78,7 +79,8 @@ pub const FUNCTIONS: &[Function] = &[
             call.args.insert(0, call.scope.call("current_timezone", [])?);
         }
         call.means(|scope, [from, to, time]| {
-            let utc = scope.call("to_utc_timestamp", [scope.cast(time, &WALL_TIME)?, from])?;
+            let utc = scope
+                .call("to_utc_timestamp", [scope.written_cast(time, &WALL_TIME, false)?, from])?;
             scope.call("from_utc_timestamp", [utc, to])
         })
     }),
@@ -110,7 +112,7 @@ fn read(call: Call, to: &DataType) -> Result<Expr> {
     if call.kind(0) != Utf8 && !is_number || call.args.len() == 1 {
         let value =
             if is_number && *to == Date32 { call.wants(0, Text)? } else { call }.args.remove(0);
-        return if is_quiet { scope.try_cast(value, to) } else { scope.cast(value, to) };
+        return scope.written_cast(value, to, is_quiet);
     }
     let call = call.takes(&[Text, Text])?;
     let time = if *to == Date32 { scope.settings.timestamp() } else { to.clone() };
@@ -157,7 +159,9 @@ fn make_timestamp(call: Call) -> Result<Expr> {
 }
 
 fn rezone(call: Call, change: fn(&Clock, i64) -> Option<i64>) -> Result<Expr> {
-    let call = call.takes(&[Time, Text])?;
-    let (to, clock) = (call.kind(0), call.compiled(1, named_clock)?);
-    call.gives(to, move |row| clock.with(row, |clock| row.fits(change(clock, row.int(0)))))
+    call.moving(0, |call| {
+        let call = call.takes(&[Time, Text])?;
+        let (to, clock) = (call.kind(0), call.compiled(1, named_clock)?);
+        call.gives(to, move |row| clock.with(row, |clock| row.fits(change(clock, row.int(0)))))
+    })
 }

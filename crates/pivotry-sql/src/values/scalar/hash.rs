@@ -11,7 +11,7 @@ use datafusion_spark::function::hash as spark;
 use pivotry_base::{Error, Result};
 
 use crate::values::call::Function;
-use crate::values::call::Wants::{Any, Bytes, Int};
+use crate::values::call::Wants::{Bytes, Coarse, Int};
 use crate::values::cast::spell::range;
 use crate::values::types;
 
@@ -20,9 +20,9 @@ pub const FUNCTIONS: &[Function] = &[
     Function(&["sha1", "sha"], |call| call.takes(&[Bytes])?.by(spark::sha1())),
     Function(&["sha2"], |call| call.takes(&[Bytes, Int])?.by(spark::sha2())),
     Function(&["crc32"], |call| call.takes(&[Bytes])?.by(spark::crc32())),
-    Function(&["xxhash64"], |call| call.takes_many(1, Any)?.by(spark::xxhash64())),
+    Function(&["xxhash64"], |call| call.takes_many(1, Coarse)?.by(spark::xxhash64())),
     Function(&["hash"], |call| {
-        call.takes_many(1, Any)?.computes(Int32, |values, rows| {
+        call.takes_many(1, Coarse)?.computes(Int32, |values, rows| {
             let mixers = values
                 .iter()
                 .map(|value| Ok((value, mixer(value.array())?)))

@@ -12,7 +12,7 @@ use pivotry_kernels::document::json_entries;
 use pivotry_kernels::expr::Zone;
 use serde_json::{Deserializer, Value};
 
-use crate::values::call::Wants::{Any, Text};
+use crate::values::call::Wants::{Coarse, Text};
 use crate::values::call::{Call, Function};
 use crate::values::cast::spell::{self, Writer, joined, or_null, range};
 use crate::values::rows::texts;
@@ -32,7 +32,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     Function(&["from_json"], super::from_json::from_json),
     Function(&["to_json"], |call| {
-        let (zone, call) = (call.scope.settings.timezone.clone(), call.takes(&[Any])?);
+        let (zone, call) = (call.scope.settings.timezone.clone(), call.takes(&[Coarse])?);
         if !call.types[0].is_nested() {
             return Err(call.mismatch(0, "a struct, an array or a map"));
         }
@@ -53,7 +53,7 @@ pub fn standard(text: &str) -> Cow<'_, str> {
 }
 
 /// The keys and the spelt values of an object or an array, whichever opens with this bracket.
-fn entries(json: &str, bracket: char) -> Option<Vec<(Option<String>, &str)>> {
+pub fn entries(json: &str, bracket: char) -> Option<Vec<(Option<String>, &str)>> {
     json_entries(Some(json).filter(|json| json.starts_with(bracket))?)
 }
 

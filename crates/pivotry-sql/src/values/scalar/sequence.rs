@@ -6,7 +6,7 @@ use datafusion::logical_expr::{Expr, lit};
 use pivotry_base::{Error, Result};
 
 use crate::values::call::Call;
-use crate::values::call::Wants::Any;
+use crate::values::call::Wants::Coarse;
 use crate::values::time::Span;
 use crate::values::types::{MIXED, WALL_TIME, list_of};
 
@@ -17,7 +17,7 @@ const MOST_ITEMS: usize = 100_000_000;
 pub fn sequence(mut call: Call) -> Result<Expr> {
     call.counts(matches!(call.args.len(), 2 | 3))?;
     let (scope, step) = (call.scope, call.args.split_off(2).pop());
-    let ends = Call::new(scope, call.name, call.args)?.takes(&[Any, Any])?.unified()?;
+    let ends = Call::new(scope, call.name, call.args)?.takes(&[Coarse, Coarse])?.unified()?;
     let kind = ends.kind(0);
     let day = lit(ScalarValue::new_interval_mdn(0, 1, 0));
     let (item, step_type, unit) = match kind {

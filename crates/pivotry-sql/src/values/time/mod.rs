@@ -1,5 +1,6 @@
 //! Dates, clocks and spans of time, as casts, operators and functions all need them.
 
+pub mod nanos;
 pub mod pattern;
 
 use std::sync::Arc;
