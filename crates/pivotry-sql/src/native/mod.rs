@@ -17,6 +17,7 @@ mod planner;
 mod query;
 mod scalar;
 mod stretch;
+mod wording;
 
 use std::sync::Arc;
 

@@ -1,13 +1,14 @@
 //! Runs a query of several parts, within the run's threads and memory.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow::datatypes::SchemaRef;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
-use pivotry_base::{Batches, ErrorKind, Result};
+use pivotry_base::{Batches, Cancel, ErrorKind, Result};
 use pivotry_exec::Executor;
 use pivotry_plan::planner::{Chain, Incoming, Query};
 use tokio::runtime::{Builder, Runtime};
@@ -15,10 +16,13 @@ use tokio::runtime::{Builder, Runtime};
 use super::bridge::{pull, wait};
 use super::lower::Parts;
 use super::stretch::{Means, Start, Stretch, Taker};
-use crate::error::ours;
+use crate::error::{ours, without_numbers};
 
 /// Polling a stream recurses through all the nodes of its plan.
 const STACK_BYTES: usize = 8 << 20;
+
+/// How long a cancelled run waits for its tasks. A join without keys can go for minutes without a pause.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// Each sort sets memory aside for merging its runs, by default more than a low limit has.
 const MERGES_IN_THE_MEMORY: usize = 16;
@@ -56,7 +60,7 @@ impl Query for Branched {
     }
 
     fn describe(&self) -> String {
-        self.plan.display_indent().to_string()
+        without_numbers(&self.plan.display_indent().to_string())
     }
 
     /// A join that proves too large for the memory is tried again by merging, unless that would change
@@ -102,7 +106,7 @@ impl Branched {
 
     fn on_datafusion(&self, plan: &LogicalPlan, state: &SessionState) -> Result<Batches> {
         let Executor { pool, context, .. } = &self.executor;
-        let threads = Threads::start(pool.current_num_threads())?;
+        let threads = Threads::start(pool.current_num_threads(), &context.cancel)?;
         let planned = state.query_planner().create_physical_plan(plan, state);
         let plan = wait(planned, &context.cancel)?.map_err(ours)?;
         let rows = pull(plan, state.task_ctx(), threads.runtime().handle(), context.cancel.clone());
@@ -149,13 +153,13 @@ impl<T> Iterator for Running<T> {
 }
 
 /// DataFusion's threads. Dropping them waits for its tasks, so that their temporary files are gone.
-struct Threads(Option<Runtime>);
+struct Threads(Option<Runtime>, Cancel);
 
 impl Threads {
-    fn start(count: usize) -> Result<Self> {
+    fn start(count: usize, cancel: &Cancel) -> Result<Self> {
         let mut builder = Builder::new_multi_thread();
         builder.worker_threads(count).thread_name("pivotry-sql").thread_stack_size(STACK_BYTES);
-        Ok(Self(Some(builder.build()?)))
+        Ok(Self(Some(builder.build()?), cancel.clone()))
     }
 
     fn runtime(&self) -> &Runtime {
@@ -167,7 +171,14 @@ impl Drop for Threads {
     /// Tokio refuses to wait on a thread of another runtime, which the caller's may be.
     fn drop(&mut self) {
         let (runtime, (done, stopped)) = (self.0.take(), tokio::sync::oneshot::channel::<()>());
-        std::thread::spawn(move || drop((runtime, done)));
+        let is_cancelled = self.1.check().is_err();
+        std::thread::spawn(move || {
+            match runtime {
+                Some(runtime) if is_cancelled => runtime.shutdown_timeout(GRACE),
+                runtime => drop(runtime),
+            }
+            drop(done);
+        });
         _ = wait(stopped, &Default::default());
     }
 }

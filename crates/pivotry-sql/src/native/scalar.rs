@@ -19,7 +19,8 @@ use pivotry_base::Result;
 use pivotry_base::coded::{plain, value_type};
 use pivotry_kernels::expr::{Expr, Kernel, Zone};
 
-use crate::error::{ours, without_numbers};
+use super::wording::wording;
+use crate::error::ours;
 use crate::values;
 
 /// Our evaluator recurses, so DataFusion computes all that lies deeper than this as one node.
@@ -212,11 +213,7 @@ impl Scope<'_> {
         });
         let kernel = if has_effects { kernel.seeing_each_row() } else { kernel }.seeing_nulls();
         let operands = operands.iter().map(|operand| self.node(operand, depth));
-        Expr::foreign(
-            &without_numbers(&written.human_display().to_string()),
-            kernel,
-            operands.collect::<Result<_>>()?,
-        )
+        Expr::foreign(&wording(written), kernel, operands.collect::<Result<_>>()?)
     }
 
     fn data_type(self, expr: &Logical) -> Result<DataType> {

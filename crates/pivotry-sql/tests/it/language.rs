@@ -97,3 +97,21 @@ fn a_short_query_cannot_stand_for_a_vast_plan() {
     let query = format!("SELECT id AS a0{} FROM t", (1..=40).map(doubled).collect::<String>());
     assert!(refusal(&query).ends_with("is too long an expression"));
 }
+
+#[test]
+fn a_random_table_cannot_be_named_twice() {
+    for draw in ["SELECT id, uuid() FROM t", "SELECT id FROM t WHERE rand() < 2"] {
+        let with = format!("WITH a AS ({draw}), b AS (SELECT id FROM a)");
+        assert_eq!(answer(run(&format!("{with} SELECT max(id) AS n FROM b"))), [r#"{"n":7}"#]);
+        for rest in ["a JOIN b USING (id)", "b WHERE id NOT IN (SELECT id FROM b)"] {
+            let message = refusal(&format!("{with} SELECT id FROM {rest}"));
+            assert!(message.contains("is drawn at random"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn a_plan_is_explained_in_the_words_of_the_query() {
+    let plan = run("SELECT g, sum(n * (id + 1)) AS s FROM t GROUP BY g").explain().unwrap();
+    assert!(plan.contains("sum(n * (id + 1)) as sum#"), "{plan}");
+}

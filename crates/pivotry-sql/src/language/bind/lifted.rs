@@ -22,7 +22,10 @@ impl<'a> Lifted<'a> {
     pub fn column(&mut self, expr: &Expr) -> Expr {
         let label = match expr {
             Expr::Column(_) => return expr.clone(),
-            Expr::AggregateFunction(call) => call.func.name(),
+            Expr::AggregateFunction(call) => {
+                let name = call.func.name();
+                name.rsplit_once("_of").map_or(name, |(written, _)| written)
+            }
             Expr::WindowFunction(call) => call.fun.name(),
             _ => "value",
         };

@@ -29,14 +29,14 @@ mod time_window;
 mod window;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use datafusion::logical_expr::{LogicalPlan, TableSource};
 
 use self::fault::Result;
 use self::scope::Scope;
-use super::tree::{Query, WithTable};
+use super::tree::{Name, Query, WithTable};
 use crate::values::Settings;
 
 /// How much of a column's name the plan keeps, for those who read it.
@@ -81,6 +81,8 @@ struct Counts {
     names: Cell<usize>,
     queries: Cell<usize>,
     scanned: RefCell<HashSet<String>>,
+    /// Where each `WITH` table was first named.
+    named: RefCell<HashMap<*const WithTable, *const Name>>,
 }
 
 impl Binder<'_> {

@@ -1,5 +1,7 @@
 //! A whole query: its `WITH` tables, its body, and its limit.
 
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use pivotry_base::Error;
 use recursive::recursive;
 
@@ -58,6 +60,27 @@ impl Binder<'_> {
         })?;
         let (table, earlier) = (&with.tables[at], With { tables: &with.tables[..at], ..*with });
         let binder = Binder { with: Some(&earlier), depth: self.depth, ..with.around };
-        Some(binder.query(&table.query).and_then(|rows| rows.aliased(&table.alias)))
+        let first = *self.counts.named.borrow_mut().entry(table).or_insert(name);
+        Some(binder.query(&table.query).and_then(|rows| {
+            if !std::ptr::eq(first, name) && is_random(&rows.plan)? {
+                let message = format!(
+                    "'{}' is drawn at random, and would have other rows each time that it is named",
+                    name.text
+                );
+                let help = "draw it in a step of its own, or use a hash such as xxhash64(id)";
+                return refuse(&name.span, Error::job(message).with_help(help));
+            }
+            rows.aliased(&table.alias)
+        }))
     }
+}
+
+/// Whether a plan has `rand`, `uuid` or a sample anywhere.
+fn is_random(plan: &LogicalPlan) -> Result<bool> {
+    let mut is_random = false;
+    plan.apply_with_subqueries(|node| {
+        is_random |= node.expressions().iter().any(Expr::is_volatile);
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(is_random)
 }
