@@ -9,6 +9,7 @@ use parquet::file::metadata::{
     FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
     ParquetStatisticsPolicy, RowGroupMetaData,
 };
+use pivotry_base::coded::value_type;
 use pivotry_base::{Error, Format, Result};
 
 use super::{from_parquet, repair, schema};
@@ -97,6 +98,7 @@ impl ParquetFile {
 
 /// Adds the leaves of a stored type that `wanted` has. A struct always needs one, for its nulls.
 fn add_leaves(stored: &DataType, wanted: Option<&DataType>, first: usize, needed: &mut Vec<usize>) {
+    let wanted = wanted.map(value_type);
     match (stored, item_field(stored)) {
         (DataType::Struct(fields), _) => {
             let (starts, before) = (schema::leaf_starts(fields), needed.len());

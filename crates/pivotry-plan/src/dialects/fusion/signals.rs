@@ -105,7 +105,7 @@ impl Translate for Signals {
     fn translate(&self, input: Columns) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
         for query in &self.queries {
-            steps.extend(filter(&query.text, query.condition(input.schema())?));
+            steps.extend(filter(&query.text, query.condition(input.schema(), self.start())?));
         }
         let time = self.time(input)?;
         if let Some((text, bounds)) = &self.range {
@@ -180,11 +180,15 @@ impl Signals {
         self.catches_up && !bound.is_lower && bound.is_relative()
     }
 
+    /// The clock for the start of a range. With catch-up it stands still, so that what counted stays.
+    fn start(&self) -> &'static str {
+        if self.catches_up { "first_run()" } else { "now()" }
+    }
+
     fn is_in_range(&self, time: Option<&str>, bounds: &[Bound]) -> Condition {
         let Some(time) = time else { return Condition::Always(false) };
-        let now = if self.catches_up { "first_run()" } else { "now()" };
         let fixed = bounds.iter().filter(|bound| !self.is_awaited(bound));
-        match Condition::all(fixed.map(|bound| bound.holds(time, now))) {
+        match Condition::all(fixed.map(|bound| bound.holds(time, self.start()))) {
             Condition::Always(_) => Condition::Test(format!("{time} is not null")),
             within => within,
         }

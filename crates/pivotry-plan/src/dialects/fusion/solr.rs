@@ -20,6 +20,9 @@ const WORDED: [&str; 2] = ["_t", "_txt"];
 /// What stands between two words, in a regular expression.
 const GAP: &str = r"[^\p{Alphabetic}\p{N}]";
 
+/// What `NOW` is at the lower end of a range, and at the upper.
+type Clocks<'a> = [&'a str; 2];
+
 pub(super) struct Query {
     pub text: Text,
     syntax: Lucene,
@@ -29,18 +32,19 @@ impl Query {
     /// Finds the faults that no input would mend.
     pub fn read(text: Text) -> Result<Self> {
         let query = Self { syntax: lucene::parse(&text, Occur::Optional)?, text };
-        query.condition(None)?;
+        query.condition(None, "now()")?;
         Ok(query)
     }
 
-    pub fn condition(&self, schema: Option<&Schema>) -> Result<Condition> {
-        condition(&self.syntax, schema).map_err(|error| {
+    /// `start` is the clock of the ends that signals would fall out of as time passes.
+    pub fn condition(&self, schema: Option<&Schema>, start: &str) -> Result<Condition> {
+        condition(&self.syntax, schema, [start, "now()"]).map_err(|error| {
             error.context(format_args!("in the query '{}'", self.text)).at(self.text.location())
         })
     }
 }
 
-fn condition(syntax: &Lucene, schema: Option<&Schema>) -> Result<Condition> {
+fn condition(syntax: &Lucene, schema: Option<&Schema>, clocks: Clocks) -> Result<Condition> {
     let clauses = match syntax {
         Lucene::Group(clauses) => clauses,
         Lucene::Term(field, term) => {
@@ -48,13 +52,14 @@ fn condition(syntax: &Lucene, schema: Option<&Schema>) -> Result<Condition> {
                 (None | Some("*"), Term::Any) => Ok(Condition::Always(true)),
                 (None | Some("*"), _) => Err(Error::job("a term has no field")
                     .with_help("write field:value, with quotes around a value of several words")),
-                (Some(field), _) => test(field, term, schema),
+                (Some(field), _) => test(field, term, schema, clocks),
             };
         }
     };
     let those = |wanted: Occur| {
         let those = clauses.iter().filter(|(occur, _)| *occur == wanted);
-        those.map(|(_, clause)| condition(clause, schema)).collect::<Result<Vec<_>>>()
+        let clocks = if wanted == Occur::Forbidden { [clocks[1], clocks[0]] } else { clocks };
+        those.map(|(_, clause)| condition(clause, schema, clocks)).collect::<Result<Vec<_>>>()
     };
     let (mut needed, optional) = (those(Occur::Required)?, those(Occur::Optional)?);
     if needed.is_empty() && !optional.is_empty() {
@@ -64,7 +69,7 @@ fn condition(syntax: &Lucene, schema: Option<&Schema>) -> Result<Condition> {
     Ok(Condition::all(needed))
 }
 
-fn test(field: &str, term: &Term, schema: Option<&Schema>) -> Result<Condition> {
+fn test(field: &str, term: &Term, schema: Option<&Schema>, clocks: Clocks) -> Result<Condition> {
     let Some(mut values) = Values::of_field(schema, field)? else {
         return Ok(Condition::Always(false));
     };
@@ -94,11 +99,13 @@ fn test(field: &str, term: &Term, schema: Option<&Schema>) -> Result<Condition> 
             Condition::all(ends.iter().map(holds))
         }),
         Term::Word(text) | Term::Phrase(text) => values.any(|x| match values.kind {
-            Kind::Instant => Ok(within(x, Bound::both(text)?)),
+            Kind::Instant => Ok(within(x, Bound::both(text)?, clocks)),
             kind => Ok(Condition::Test(format!("{x} = {}", literal(text, kind)?))),
         }),
         Term::Range(ends) => values.any(|x| match values.kind {
-            Kind::Instant => Ok(within(x, ends.iter().map(Bound::read).collect::<Result<_>>()?)),
+            Kind::Instant => {
+                Ok(within(x, ends.iter().map(Bound::read).collect::<Result<_>>()?, clocks))
+            }
             kind => {
                 let ends = ends.iter().map(|end| Ok(end.holds(x, &literal(&end.literal, kind)?)));
                 Ok(Condition::all(ends.collect::<Result<Vec<_>>>()?))
@@ -112,8 +119,10 @@ fn literal(text: &Text, kind: Kind) -> Result<String> {
     Ok(constant(text, kind)?.sql)
 }
 
-fn within(time: &str, bounds: Vec<Bound>) -> Condition {
-    Condition::all(bounds.iter().map(|bound| bound.holds(time, "now()")))
+fn within(time: &str, bounds: Vec<Bound>, [lower, upper]: Clocks) -> Condition {
+    Condition::all(
+        bounds.iter().map(|end| end.holds(time, if end.is_lower { lower } else { upper })),
+    )
 }
 
 fn any_word(values: &Values, test: impl Fn(&str) -> Condition) -> Result<Condition> {

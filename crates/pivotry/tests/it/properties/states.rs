@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Float64Array, RecordBatch, StringArray};
-use arrow::datatypes::Schema;
+use arrow::datatypes::{DataType, Schema, TimeUnit};
 use pivotry_kernels::aggregate::{Call, Position};
 use pivotry_kernels::expr::Expr;
 use pivotry_kernels::{
@@ -12,10 +12,11 @@ use pivotry_kernels::{
 
 use super::{Case, assert_outcome, for_all, settings, table};
 use crate::generate::{FUNCTIONS, Family, batches};
-use crate::reference::{self, Function};
+use crate::reference::{self, Function, signals};
 
 fn group_by(schema: &Schema, pivot: &reference::Pivot) -> GroupBy {
     let column = |name: &String| Expr::named(schema, name).unwrap();
+    let text = |text: &str| Expr::literal(Arc::new(StringArray::from(vec![text])));
     let keys =
         |names: &[String]| names.iter().map(|key| column(key).into()).collect::<Vec<Named>>();
     let measure = |reference::Measure { name, call, .. }: &reference::Measure| {
@@ -24,9 +25,13 @@ fn group_by(schema: &Schema, pivot: &reference::Pivot) -> GroupBy {
             Function::Quantile(q) => {
                 arguments.push(Expr::literal(Arc::new(Float64Array::from(vec![q]))));
             }
-            Function::StringAgg(separator) => {
-                arguments.push(Expr::literal(Arc::new(StringArray::from(vec![separator]))));
+            Function::StringAgg(separator) => arguments.push(text(separator)),
+            Function::TimeDecay => {
+                let [half_life, now] = signals::HALF_LIFE_AND_NOW.map(text);
+                let now = now.cast(&DataType::Timestamp(TimeUnit::Millisecond, None)).unwrap();
+                arguments.splice(2..2, [half_life, now]);
             }
+            Function::WeightedSum => arguments.push(text(&signals::weights())),
             _ => {}
         }
         let mut bound = Call::new(call.function.name(), arguments).unwrap();

@@ -220,8 +220,10 @@ impl fmt::Display for Measure {
         match function {
             Function::Quantile(q) => arguments.push(format!("{q:?}")),
             Function::StringAgg(separator) => arguments.push(format!("'{separator}'")),
-            Function::TimeDecay => arguments.insert(2, signals::HALF_LIFE_AND_NOW.into()),
-            Function::WeightedSum => arguments.push(signals::weights()),
+            Function::TimeDecay => {
+                arguments.splice(2..2, signals::HALF_LIFE_AND_NOW.map(|text| format!("'{text}'")));
+            }
+            Function::WeightedSum => arguments.push(format!("'{}'", signals::weights())),
             _ if arguments.is_empty() => arguments.push("*".into()),
             _ => {}
         }

@@ -6,7 +6,7 @@
 mod functions;
 mod grouping;
 mod reshaping;
-mod signals;
+pub mod signals;
 mod table;
 mod value;
 

@@ -5,7 +5,7 @@ use arrow::datatypes::{DataType, TimeUnit};
 use super::{Column, Table, spell};
 
 /// The constants of `time_decay`, which suit times that are a few ticks from 1970.
-pub const HALF_LIFE_AND_NOW: &str = "'0.02 seconds', '1970-01-01 00:00:00.03'";
+pub const HALF_LIFE_AND_NOW: [&str; 2] = ["0.02 seconds", "1970-01-01 00:00:00.03"];
 const HALF_LIFE_MILLIS: f64 = 20.0;
 const NOW_MILLIS: i128 = 30;
 
@@ -13,7 +13,7 @@ const WEIGHTS: [(&str, f64); 4] = [("a", 1.0), ("b", 2.5), ("B", -4.0), ("é", 0
 
 /// The last argument of `weighted_sum`.
 pub fn weights() -> String {
-    format!("'{}'", WEIGHTS.map(|(name, weight)| format!("{name}:{weight}")).join(", "))
+    WEIGHTS.map(|(name, weight)| format!("{name}:{weight}")).join(", ")
 }
 
 fn float(column: &Column, row: usize) -> Option<f64> {

@@ -175,6 +175,19 @@ fn the_start_of_the_range_stays_and_its_end_moves() {
 }
 
 #[test]
+fn a_query_from_now_keeps_the_signals_that_it_has_counted() {
+    for mut keys in catching_up() {
+        keys["selectQuery"] = "timestamp_tdt:[NOW-2DAYS TO *]".into();
+        let (signals, job) = (Signals::new(), job(keys));
+        signals.0.write("1.jsonl", signal("a", 1, 2) + &signal("a", 10, 4));
+        signals.run(&job, 5);
+        signals.0.write("2.jsonl", signal("a", 100, 19));
+        signals.run(&job, 20);
+        assert_eq!(signals.sums(), "a,110");
+    }
+}
+
+#[test]
 fn without_catchup_each_run_replaces_the_rows_and_leaves_no_state() {
     let (signals, job) =
         (Signals::new(), job(json!({"sourceCatchup": false, "timeRange": "[NOW-2DAYS TO *]"})));
