@@ -112,7 +112,8 @@ impl Translate for Signals {
             steps.extend(filter(text, self.is_in_range(time.as_deref(), bounds)));
         }
         if let Some(time) = time.filter(|_| !self.catches_up) {
-            steps.push(drop_unless(format!("({time} > now()) is not true"), "dated after now"));
+            steps
+                .push(drop_unless(format!("{time} is null or {time} <= now()"), "dated after now"));
         }
         if input.has(ID) {
             let is_signal =
