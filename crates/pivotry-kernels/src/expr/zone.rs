@@ -124,7 +124,7 @@ impl Clock {
         civil.and_utc().timestamp().checked_mul(self.second)?.checked_add(fraction)
     }
 
-    /// Like [`map_ticks`], for a change that gives one value throughout each second, minute, hour or
+    /// Like `map_ticks`, for a change that gives one value throughout each second, minute, hour or
     /// day on this clock: the `grain`, in seconds. A batch seldom spans many of them, so the calendar
     /// is consulted for each of those and not for each row.
     pub fn map_grains(
