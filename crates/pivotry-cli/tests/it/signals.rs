@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use crate::shell::{PROGRAM, Shell, entries};
 
@@ -24,6 +25,8 @@ fn a_limit_on_the_size_of_files_is_an_error_like_a_full_disk() {
 
 #[test]
 fn a_signal_leaves_the_earlier_output_and_nothing_else() {
+    // Under nohup the program would inherit an ignored hangup. A handled one is not inherited.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::default()).unwrap();
     for signal in ["INT", "TERM", "HUP"] {
         assert_eq!(signalled(Command::new(PROGRAM), signal), (Some(130), true), "{signal}");
     }
